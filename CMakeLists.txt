@@ -48,7 +48,7 @@ function(ppl_sources variable)
 endfunction()
 
 ppl_sources(core_sources src/graph src/compile src/device src/cpu gpu gpu/codegen
-            src/runtime distributions src/effects inference)
+            src/runtime distributions src/effects src/nn inference)
 add_library(ppl_core STATIC ${core_sources})
 add_library(ppl::ppl ALIAS ppl_core)
 ppl_internal(ppl_core)

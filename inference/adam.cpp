@@ -13,6 +13,7 @@ namespace ppl {
 
 AdamState::AdamState(const Parameter& parameter) {
   const Tensor& whole = parameter.whole;
+  const Label same(attribution_of(*whole.node()));
   Shape counts;
   if (parameter.plate)
     counts = with_axis(with_rank({}, whole.rank()), parameter.axis, parameter.plate->size());

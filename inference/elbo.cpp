@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "effects/site.hpp"
-#include "graph/walk.hpp"
 #include "ppl/error.hpp"
 #include "ppl/ops.hpp"
 
@@ -53,17 +52,6 @@ void check_guide_site(const Site& site, const Trace& model) {
   }
 }
 
-/// A scan's arguments have values inside its body alone, and a site there carries them out.
-void refuse_sites_in_scans(const Tensor& estimate) {
-  const auto is_scan_argument = [](const Tensor& x) {
-    return x->op == Op::Variable && x->attributes.role == Role::Temporary;
-  };
-  if (std::ranges::none_of(topological_order({estimate}), is_scan_argument)) return;
-  throw Error(
-      "a site uses a value from inside the body of a scan; return that value among the scan's "
-      "outputs, and sample or observe outside, over a plate of the steps");
-}
-
 }  // namespace
 
 Elbo trace_elbo(const Model& model, const Guide& guide, const Trace& prior) {
@@ -71,10 +59,9 @@ Elbo trace_elbo(const Model& model, const Guide& guide, const Trace& prior) {
   elbo.model = trace(handle(handle(model, Replay(elbo.guide)), RequireGuide(elbo.guide)));
   elbo.estimate = elbo.model.log_density();
   for (const Site& site : elbo.guide.sites()) {
-    if (site.kind != Site::Kind::Param) check_guide_site(site, elbo.model);
+    if (site.is_scored()) check_guide_site(site, elbo.model);
     if (site.kind == Site::Kind::Latent) elbo.estimate = elbo.estimate - site.log_density();
   }
-  refuse_sites_in_scans(elbo.estimate);
   return elbo;
 }
 

@@ -11,6 +11,8 @@ struct Elbo {
   Trace model;
   /// From one draw, and scaled from the minibatch to all rows.
   Tensor estimate;
+  /// The new value of each state that was set.
+  NamedTensors states;
 };
 
 /// `prior` is what an automatic guide is built from.

@@ -6,7 +6,9 @@
 #include <map>
 #include <utility>
 
+#include "effects/site.hpp"
 #include "effects/stack.hpp"
+#include "inference/dependence.hpp"
 #include "inference/permutation.hpp"
 #include "inference/rollback.hpp"
 #include "inference/site_reader.hpp"
@@ -46,15 +48,33 @@ void check_rows(const DeclaredPlate& plate, std::span<const std::int64_t> rows,
   }
 }
 
+/// Gives params and states their whole values, as they stand.
+class Fitted : public Handler {
+ public:
+  explicit Fitted(const Parameters& parameters) : parameters_(parameters) {}
+
+  void process(Site& site) override {
+    if (!site.initial.defined() || site.value.defined()) return;
+    site.value = parameters_.at(site.name).whole;
+  }
+
+ private:
+  const Parameters& parameters_;
+};
+
 }  // namespace
 
 void check(const FitOptions& options) {
+  for (const std::optional<double>& bound : {options.clip.value, options.clip.norm}) {
+    if (!bound || *bound > 0) continue;
+    throw Error(fmt::format("gradients are clipped to {}, but the bound must be positive", *bound));
+  }
   if (is_real(options.precision)) return;
   throw Error(fmt::format("the precision must be float32 or float64, not {}",
                           to_string(options.precision)));
 }
 
-Fit::Fit(Model model, Guide guide, const Adam& adam, const FitOptions& options)
+Fit::Fit(Model model, std::optional<Guide> guide, const Adam& adam, const FitOptions& options)
     : model_(std::move(model)),
       guide_(std::move(guide)),
       adam_(adam),
@@ -66,7 +86,9 @@ Fit::Fit(Model model, Guide guide, const Adam& adam, const FitOptions& options)
   machine_.keep(variables_.status);
   compile_plain();
   for (const Site& site : plain_.model.sites()) sites_.push_back(site_info(site));
+  check_dependence(plain_.estimate, parameters_);
   compile_step();
+  machine_.set_budget(options.memory);
 }
 
 // Compiling.
@@ -74,12 +96,17 @@ Fit::Fit(Model model, Guide guide, const Adam& adam, const FitOptions& options)
 Elbo Fit::traced() {
   Rollback rollback(parameters_);
   const Scope batched(minibatches_);
+  const Scope fed(feeds_);
   const Scope stored(parameters_);
+  StateUpdates states;
+  const Scope updated(states);
   // The innermost seed wins, so ours would silence one that the caller has put around the step.
   std::optional<Scope> seeded;
   if (innermost_handler<Seed>() == nullptr)
     seeded.emplace(Seed(options_.seed, stream_, options_.precision));
-  Elbo elbo = trace_elbo(model_, guide_, prior_);
+  Elbo elbo = trace_elbo(model_, guide_.value_or([] {}), prior_);
+  elbo.states = states.latest;
+  feeds_.note_lookups({elbo.estimate});
   rollback.dismiss();
   adopt_new_parameters();
   return elbo;
@@ -87,11 +114,13 @@ Elbo Fit::traced() {
 
 void Fit::compile_plain() {
   const Isolation isolation;
-  {
+  if (guide_) {
     const Scope batched(minibatches_);
+    const Scope fed(feeds_);
     prior_ = starting_trace(model_, options_);
   }
   plain_ = traced();
+  if (!guide_) return;
   const ProgramGraph graph = program_computing({plain_.estimate}, false);
   elbo_result_ = graph.results.front();
   elbo_job_ = machine_.add(graph);
@@ -113,8 +142,8 @@ void Fit::compile_step() {
   surroundings_.reset();
   Surroundings surroundings;
   const Scope live(surroundings);
-  const Tensor loss = -(surroundings.empty() ? plain_.estimate : traced().estimate);
-  step_ = step_graph(loss, parameters_.all(), adam_, variables_);
+  const Elbo elbo = surroundings.empty() ? plain_ : traced();
+  step_ = step_graph({-elbo.estimate, elbo.states}, parameters_, adam_, options_.clip, variables_);
   step_job_.reset();
   step_job_ = machine_.add(step_.program);
   surroundings_ = surroundings;
@@ -128,11 +157,13 @@ void Fit::compile_step() {
 
 void Fit::adopt_new_parameters() {
   std::map<std::string, Tensors> starts;
-  for (std::size_t i = variables_.adam.size(); i < parameters_.all().size(); ++i) {
-    const Parameter& parameter = parameters_.all()[i];
-    const AdamState& state = variables_.adam.emplace_back(parameter);
-    for (const Tensor& array : {parameter.whole, state.m, state.v, state.steps})
-      machine_.keep(array);
+  while (adopted_ < parameters_.all().size()) {
+    const Parameter& parameter = parameters_.all()[adopted_++];
+    machine_.keep(parameter.whole);
+    if (parameter.learned) {
+      const AdamState& state = variables_.adam.emplace(parameter.name, parameter).first->second;
+      for (const Tensor& array : {state.m, state.v, state.steps}) machine_.keep(array);
+    }
     starts[parameter.plate ? parameter.plate->name() : ""].push_back(
         parameter.update(parameter.whole, parameter.initial));
   }
@@ -153,6 +184,7 @@ MemoryReport Fit::memory() const {
 void Fit::run(Job& job, std::int64_t stream, std::size_t phases) {
   const auto feed = [&](const Inputs& inputs) {
     minibatches_.fill(job, inputs);
+    feeds_.fill(job, inputs);
     inputs.set(stream_, stream);
     inputs.set(variables_.learning_rate, adam_.learning_rate);
     if (&job == step_job_.get() && surroundings_) surroundings_->fill(inputs);
@@ -255,6 +287,24 @@ double Fit::elbo(int draws) {
     total += share * constant_element(machine_.read(*elbo_job_, elbo_result_));
   }
   return total;
+}
+
+void Fit::feed(const NamedTensors& values) {
+  Arguments::Values described;
+  for (const auto& [name, value] : values) described[Feeds::described(name)] = value;
+  feeds_.set(described);
+}
+
+Tensors Fit::evaluate(const std::function<Tensors()>& function) {
+  const Tensors values = [&] {
+    const Scope fed(feeds_);
+    const Scope fitted{Fitted(parameters_)};
+    const Scope evaluating{Evaluation()};
+    return function();
+  }();
+  feeds_.refuse_traced(values, true);
+  const JobHandle job = started().add(program_computing(values, false));
+  return results_of(machine_, *job, feeds_);
 }
 
 void Fit::set_learning_rate(double rate) {

@@ -1,9 +1,11 @@
-// What stands behind an `SVI`: the traces, their programs, and the machine that they share.
+// What stands behind a `Trainer` or an `SVI`: the traces, their programs, and the machine that they
+// share.
 #pragma once
 
 #include <optional>
 #include <vector>
 
+#include "effects/feeds.hpp"
 #include "effects/minibatches.hpp"
 #include "effects/surroundings.hpp"
 #include "inference/elbo.hpp"
@@ -16,7 +18,8 @@ void check(const FitOptions& options);
 
 class Fit {
  public:
-  Fit(Model model, Guide guide, const Adam& adam, const FitOptions& options);
+  /// Without a guide, the model is a plain loss.
+  Fit(Model model, std::optional<Guide> guide, const Adam& adam, const FitOptions& options);
 
   /// Starts one update, on `batch` or on the next rows. Its result is in `checked_status`.
   void launch_step(const Batch& batch);
@@ -24,6 +27,8 @@ class Fit {
   StepStatus checked_status();
   LossAndGradients gradients(const Batch& batch);
   double elbo(int draws);
+  void feed(const NamedTensors& values);
+  Tensors evaluate(const std::function<Tensors()>& function);
 
   /// With the parameters at their starting values or later ones.
   Machine& started();
@@ -33,7 +38,7 @@ class Fit {
 
   Minibatches& minibatches() { return minibatches_; }
   const Parameters& parameters() const { return parameters_; }
-  const std::vector<AdamState>& adam_states() const { return variables_.adam; }
+  const std::map<std::string, AdamState>& adam_states() const { return variables_.adam; }
   /// Traced without any handler from outside.
   const Elbo& plain_elbo() const { return plain_; }
   const std::vector<SiteInfo>& sites() const { return sites_; }
@@ -57,13 +62,15 @@ class Fit {
   void run(Job& job, std::int64_t stream, std::size_t phases = Machine::all_phases);
 
   Model model_;
-  Guide guide_;
+  std::optional<Guide> guide_;
   Adam adam_;
   FitOptions options_;
 
   Machine machine_;
   Minibatches minibatches_;
+  Feeds feeds_;
   Parameters parameters_;
+  std::size_t adopted_ = 0;
   StepVariables variables_;
   Tensor stream_ = variable("the step's random draws", Role::Minibatch, DType::Int64, {});
 

@@ -47,15 +47,19 @@ Tensor Parameter::update(const Tensor& array, const Tensor& part) const {
 }
 
 void Parameters::process(Site& site) {
-  if (site.kind != Site::Kind::Param || site.value.defined()) return;
+  if (!site.initial.defined() || site.value.defined()) return;
+  const Label label(site.name, site.line);
   check_not_per_row(site);
   auto known = std::ranges::find(all_, site.name, &Parameter::name);
   if (known == all_.end()) {
-    const Tensor whole = variable(site.name, Role::Parameter, precision_, whole_shape(site), {},
-                                  site.initial->origin);
+    const Tensor whole = variable(site.name, Role::Parameter, precision_, whole_shape(site));
     known = all_.insert(known, {site.name, whole});
+    known->learned = site.kind == Site::Kind::Param;
   }
   Parameter& parameter = *known;
+  if (parameter.learned != (site.kind == Site::Kind::Param)) {
+    fail(site, "a param and a state cannot share a name");
+  }
   if (parameter.whole.shape() != whole_shape(site)) {
     fail(site, fmt::format("it has shape {} here, but {} where it first appears",
                            to_string(whole_shape(site)), to_string(parameter.whole.shape())));
@@ -75,6 +79,12 @@ void Parameters::process(Site& site) {
     parameter.value = parameter.part_of(parameter.whole);
   }
   site.value = parameter.value;
+}
+
+void StateUpdates::postprocess(Site& site) {
+  if (site.kind != Site::Kind::State) return;
+  if (site.update.defined()) latest[site.name] = cast(site.update, site.value.dtype());
+  if (const auto found = latest.find(site.name); found != latest.end()) site.value = found->second;
 }
 
 const Parameter& Parameters::at(std::string_view name) const {

@@ -1,11 +1,12 @@
-// A fit's parameters. As a handler, it gives each `param` statement its variable in the arena.
+// A fit's parameters. As a handler, it gives each `param` and `state` statement its variable in the
+// arena.
 #pragma once
 
 #include <deque>
 #include <optional>
 #include <string>
 
-#include "ppl/model.hpp"
+#include "ppl/handlers.hpp"
 
 namespace ppl {
 
@@ -23,6 +24,8 @@ struct Parameter {
   /// The step's part, now and at the start.
   Tensor value{};
   Tensor initial{};
+  /// False for a state.
+  bool learned = true;
 };
 
 class Parameters : public Handler {
@@ -38,6 +41,15 @@ class Parameters : public Handler {
  private:
   DType precision_;
   std::deque<Parameter> all_;
+};
+
+/// Follows the states through one trace.
+class StateUpdates : public Handler {
+ public:
+  void postprocess(Site& site) override;
+
+  /// The last value that each was set to.
+  NamedTensors latest;
 };
 
 }  // namespace ppl

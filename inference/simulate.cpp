@@ -18,7 +18,7 @@ class Redraw : public Handler {
     if (site.kind == Site::Kind::Observed) site.value = {};
     if (const auto given = fixed_.find(site.name); given != fixed_.end()) {
       site.value = given_value(site, cast(given->second, precision_));
-    } else if (site.kind == Site::Kind::Param) {
+    } else if (site.initial.defined()) {
       site.value = minibatch_of(site, cast(site.initial, precision_));
     }
   }

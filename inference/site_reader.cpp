@@ -24,17 +24,6 @@ SiteInfo site_info(const Site& site) {
   return info;
 }
 
-Tensor shortened(const Tensor& x, int axis, std::int64_t length) {
-  if (x.size(axis) == length) return x;
-  const std::int64_t step = step_bytes(x.shape(), axis, x.dtype());
-  const std::vector<std::byte>& all = *x->attributes.bytes;
-  std::vector<std::byte> kept;
-  for (auto run = all.begin(); run != all.end(); run += step * x.size(axis)) {
-    kept.insert(kept.end(), run, run + step * length);
-  }
-  return constant(x.dtype(), with_axis(x.shape(), axis, length), std::move(kept));
-}
-
 SiteReader::SiteReader(const Site& site, const Tensor& value, Machine& machine,
                        Minibatches& minibatches)
     : machine_(machine), minibatches_(minibatches), shape_(whole_shape(site)) {

@@ -38,7 +38,4 @@ class SiteReader {
   JobHandle job_;
 };
 
-/// The first `length` elements along an axis of a constant.
-Tensor shortened(const Tensor& x, int axis, std::int64_t length);
-
 }  // namespace ppl

@@ -33,16 +33,16 @@ class StartAtMedian : public Handler {
 
   void process(Site& site) override {
     if (site.value.defined()) return;
-    if (site.kind == Site::Kind::Param)
-      site.value = cast(minibatch_of(site, site.initial), precision_);
-    if (!site.noise) return;
-    Noise noise = site.noise->fork("start");
-    Tensors values;
-    for (int i = 0; i < draws; ++i) {
-      noise.stream = i;
-      values.push_back(draw(site, noise));
-    }
-    site.value = median(std::move(values));
+    if (site.initial.defined()) site.value = cast(minibatch_of(site, site.initial), precision_);
+    site.sampler = [](const Distribution& distribution, const Noise& given) {
+      Noise noise = given.fork("start");
+      Tensors values;
+      for (int i = 0; i < draws; ++i) {
+        noise.stream = i;
+        values.push_back(distribution.sample(noise));
+      }
+      return median(std::move(values));
+    };
   }
 
  private:

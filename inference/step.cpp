@@ -9,61 +9,87 @@
 namespace ppl {
 namespace {
 
-Tensor temporary(std::string name, const Tensor& like) {
-  return variable(std::move(name), Role::Temporary, like.dtype(), like.shape(), {}, like->origin);
+Tensor temporary(std::string name, const Tensor& like, const char* reason) {
+  const Label same(attribution_of(*like.node()));
+  return make_node(Op::Variable, like.dtype(), like.shape(), {},
+                   {.name = std::move(name), .reason = reason});
 }
 
-/// A gradient whose square overflows would ruin Adam's state as surely as a NaN.
-PhaseGraph verdict(const StepGraph& step, const Tensor& finite, const Tensor& status) {
-  Tensor size = abs(step.loss);
-  for (const auto& [name, gradient] : step.gradients) size = size + sum(square(gradient));
-  const Tensor good = size < std::numeric_limits<double>::infinity();
+Tensor clipped_by_value(const Tensor& gradient, const Clipping& clipping) {
+  return clipping.value ? minimum(maximum(gradient, -*clipping.value), *clipping.value) : gradient;
+}
+
+/// A gradient whose square overflows would ruin Adam's state as surely as a NaN, unless clipping is
+/// about to shrink it.
+Tensor squared_norm(const NamedTensors& gradients, const Clipping& clipping) {
+  Tensor total = zeros({}, DType::Float64);
+  for (const auto& [name, gradient] : gradients) {
+    const Tensor bounded = clipped_by_value(gradient, clipping);
+    total = total + sum(square(clipping.norm ? cast(bounded, DType::Float64) : bounded));
+  }
+  return total;
+}
+
+Tensors record_status(const Tensor& status, const Tensor& loss, const Tensor& good) {
   const auto field = [&](int number) { return slice(status, 0, number, number + 1); };
-  return {"verdict",
-          {assign(finite, good), assign(field(0), step.loss),
-           assign(field(1), where(good, 0, field(1) + 1)),
-           assign(field(2), field(2) + logical_not(good))}};
+  return {assign(field(0), loss), assign(field(1), where(good, 0, field(1) + 1)),
+          assign(field(2), field(2) + logical_not(good))};
 }
 
-/// The numbers of the parameters that the loss depends on. A handler may have cut others off, and
-/// their momentum must not move them meanwhile.
-std::vector<std::size_t> parameters_in(const Tensor& loss,
-                                       const std::deque<Parameter>& parameters) {
+/// A handler may have cut other parameters off from the loss, and their momentum must not move them
+/// meanwhile.
+std::vector<const Parameter*> learned_by(const Tensor& loss, const Parameters& parameters) {
   NodeSet nodes;
   for (const Tensor& x : topological_order({loss})) nodes.insert(id(x));
-  std::vector<std::size_t> used;
-  for (std::size_t i = 0; i < parameters.size(); ++i) {
-    if (nodes.contains(id(parameters[i].value))) used.push_back(i);
+  std::vector<const Parameter*> used;
+  for (const Parameter& parameter : parameters.all()) {
+    if (parameter.learned && nodes.contains(id(parameter.value))) used.push_back(&parameter);
   }
   return used;
 }
 
 }  // namespace
 
-StepGraph step_graph(const Tensor& loss, const std::deque<Parameter>& parameters, const Adam& adam,
-                     const StepVariables& variables) {
-  const std::vector<std::size_t> used = parameters_in(loss, parameters);
+StepGraph step_graph(const Objective& objective, const Parameters& parameters, const Adam& adam,
+                     const Clipping& clipping, const StepVariables& variables) {
+  const std::vector<const Parameter*> used = learned_by(objective.loss, parameters);
   Tensors values;
-  for (const std::size_t number : used) values.push_back(parameters[number].value);
-  const Tensors gradients = grad(loss, values);
+  for (const Parameter* parameter : used) values.push_back(parameter->value);
+  const Tensors gradients = grad(objective.loss, values);
 
-  StepGraph step{.loss = temporary("the loss", loss)};
+  const char* waits = "the update waits until all is known to be finite";
+  StepGraph step{.loss = temporary("the loss", objective.loss, waits)};
   const Tensor finite = variable("finite", Role::Temporary, DType::Bool, {});
-  PhaseGraph gradient{"gradient", {assign(step.loss, loss)}};
+  const Tensor shrink = variable("the clipping factor", Role::Temporary, DType::Float64, {});
+  PhaseGraph gradient{"gradient", {assign(step.loss, objective.loss)}};
   PhaseGraph commit{.name = "commit", .gate = finite};
   for (std::size_t i = 0; i < used.size(); ++i) {
-    const Parameter& parameter = parameters[used[i]];
-    const Tensor stored = temporary(parameter.name + ".gradient", parameter.value);
+    const Parameter& parameter = *used[i];
+    const Tensor stored = temporary(parameter.name + ".gradient", parameter.value, waits);
     step.gradients[parameter.name] = stored;
     gradient.effects.push_back(assign(stored, gradients[i]));
-    const Tensors update =
-        adam_update(adam, variables.learning_rate, parameter, variables.adam[used[i]], stored);
+    Tensor clipped = clipped_by_value(stored, clipping);
+    if (clipping.norm) clipped = cast(shrink, stored.dtype()) * clipped;
+    const Tensors update = adam_update(adam, variables.learning_rate, parameter,
+                                       variables.adam.at(parameter.name), clipped);
     commit.effects.insert(commit.effects.end(), update.begin(), update.end());
   }
+
+  const Tensor norm = sqrt(squared_norm(step.gradients, clipping));
+  Tensor size = abs(step.loss) + norm;
+  for (const auto& [name, value] : objective.states) {
+    const Tensor stored = temporary(name + ".next", value, waits);
+    gradient.effects.push_back(assign(stored, value));
+    commit.effects.push_back(assign(parameters.at(name).whole, stored));
+    size = size + sum(abs(stored));
+  }
+  const Tensor good = size < std::numeric_limits<double>::infinity();
+  PhaseGraph verdict{"verdict", record_status(variables.status, step.loss, good)};
+  verdict.effects.push_back(assign(finite, good));
+  if (clipping.norm) verdict.effects.push_back(assign(shrink, minimum(*clipping.norm / norm, 1)));
+
   // One process has no gradients to exchange, so its collective phase is empty.
-  step.program = {
-      {gradient, {.name = "collective"}, verdict(step, finite, variables.status), commit},
-      {finite}};
+  step.program = {{gradient, {.name = "collective"}, verdict, commit}, {finite}};
   return step;
 }
 

@@ -1,8 +1,8 @@
 // One training step as a program in four phases: gradient, collective, verdict and commit.
 #pragma once
 
-#include <deque>
-#include <vector>
+#include <map>
+#include <string>
 
 #include "compile/compile.hpp"
 #include "inference/adam.hpp"
@@ -21,8 +21,8 @@ struct StepVariables {
   Tensor learning_rate = variable("the learning rate", Role::Minibatch, DType::Float64, {});
   /// A `StepStatus`.
   Tensor status = variable("the step's status", Role::Optimizer, DType::Float64, {3});
-  /// One for each parameter.
-  std::vector<AdamState> adam{};
+  /// By the name of each parameter that is learned.
+  std::map<std::string, AdamState> adam{};
 };
 
 struct StepGraph {
@@ -33,7 +33,14 @@ struct StepGraph {
   NamedTensors gradients{};
 };
 
-StepGraph step_graph(const Tensor& loss, const std::deque<Parameter>& parameters, const Adam& adam,
-                     const StepVariables& variables);
+/// What one trace asks of a step.
+struct Objective {
+  Tensor loss;
+  /// The new value of each state that was set.
+  NamedTensors states{};
+};
+
+StepGraph step_graph(const Objective& objective, const Parameters& parameters, const Adam& adam,
+                     const Clipping& clipping, const StepVariables& variables);
 
 }  // namespace ppl

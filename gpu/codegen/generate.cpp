@@ -1,11 +1,11 @@
 // Cuts a Program into kernels. A tile loop is one kernel, with a block for each worker. All that
-// lies between two of them is small, and is one kernel of one block.
+// lies between two of them is small, and is one kernel of one block, as is a scan of small steps.
+// A scan of large steps launches its body's kernels once for each.
 #include <algorithm>
 #include <limits>
 #include <optional>
 
-#include "gpu/codegen/hazards.hpp"
-#include "gpu/codegen/stages.hpp"
+#include "gpu/codegen/kernel.hpp"
 
 namespace ppl::gpu {
 namespace {
@@ -17,100 +17,23 @@ constexpr const char* prelude =
 
 constexpr std::int64_t library_alignment = 256;
 
-struct GatedStage {
-  const Stage* stage;
-  BufferId gate;
-};
+/// Each takes time to record and memory in the driver.
+constexpr std::int64_t most_launches = 1 << 16;
 
-class KernelWriter {
- public:
-  KernelWriter(const Program& program, const Placement& placement)
-      : out(program, placement), hazards_(program, placement) {}
+bool is_grid(const Stage& stage) {
+  const auto* tiles = std::get_if<TileLoop>(&stage.nest);
+  return tiles != nullptr && tiles->workers > 1;
+}
 
-  /// For a kernel of one block.
-  void write(const std::vector<GatedStage>& stages) {
-    for (auto first = stages.begin(); first != stages.end();) {
-      const auto last = std::find_if(first, stages.end(),
-                                     [&](const GatedStage& s) { return s.gate != first->gate; });
-      gated(first->gate,
-            [&] { std::for_each(first, last, [&](const GatedStage& s) { stage(*s.stage); }); });
-      first = last;
-    }
-  }
-
-  void write_grid(const TileLoop& loop, BufferId gate) {
-    out.line("const int worker = blockIdx.x;");
-    gated(gate, [&] { share_of(loop); });
-  }
-
-  Writer out;
-
- private:
-  void barrier() {
-    if (hazards_.needs_barrier()) out.line("__syncthreads();");
-  }
-
-  void gated(BufferId gate, const Writer::Body& body) {
-    barrier();
-    out.block(
-        gate == no_buffer ? "" : fmt::format("if ({}[0] != 0)", out.address(gate, DType::Bool)),
-        body);
-  }
-
-  /// Barriers stand before it and at the end of its body, so each round starts with nothing
-  /// pending.
-  void loop(const std::string& head, const Writer::Body& body) {
-    barrier();
-    out.block(head, [&] {
-      body();
-      barrier();
-    });
-  }
-
-  void stages(const Stages& all) {
-    for (const Stage& one : all) stage(one);
-  }
-
-  void stage(const Stage& one) {
-    if (const auto* tiles = std::get_if<TileLoop>(&one.nest)) {
-      loop(fmt::format("for (int worker = 0; worker < {}; ++worker)", tiles->workers),
-           [&] { share_of(*tiles); });
-    } else if (const auto* scan = std::get_if<ScanLoop>(&one.nest)) {
-      steps_of(*scan);
-    } else {
-      if (hazards_.needs_barrier_before(one)) out.line("__syncthreads();");
-      const auto* map = std::get_if<Map>(&one.nest);
-      map != nullptr ? write_map(*map, out) : write_product(std::get<Product>(one.nest), out);
-    }
-  }
-
-  void share_of(const TileLoop& tiles) {
-    out.line("const Int64 {} = worker;", out.integer(tiles.worker));
-    out.line("const Int64 size = {}, tiles = (size + {}) / {};", out.length(tiles.extent),
-             tiles.tile - 1, tiles.tile);
-    stages(tiles.prologue);
-    loop(fmt::format(
-             "for (Int64 tile = tiles * worker / {0}; tile < tiles * (worker + 1) / {0}; ++tile)",
-             tiles.workers),
-         [&] {
-           const std::string begin = out.integer(tiles.begin);
-           out.line("const Int64 {} = tile * {};", begin, tiles.tile);
-           out.line("const Int64 {} = smaller<Int64>({}, size - {});", out.integer(tiles.length),
-                    tiles.tile, begin);
-           stages(tiles.body);
-         });
-  }
-
-  void steps_of(const ScanLoop& scan) {
-    const std::string step = out.integer(scan.counter);
-    const std::string length = out.length(scan.extent);
-    loop(scan.reverse ? fmt::format("for (Int64 {0} = {1} - 1; {0} >= 0; --{0})", step, length)
-                      : fmt::format("for (Int64 {0} = 0; {0} < {1}; ++{0})", step, length),
-         [&] { stages(scan.body); });
-  }
-
-  Hazards hazards_;
-};
+/// At least as many as a stage needs to run its tile loops as grids; 0 if it has none that can.
+std::int64_t launches_for(const Stage& stage) {
+  const auto* scan = std::get_if<ScanLoop>(&stage.nest);
+  if (scan == nullptr || scan->condition) return is_grid(stage) ? 2 : 0;
+  std::int64_t step = 0;
+  for (const Stage& inner : scan->body) step += launches_for(inner);
+  if (step == 0 || most_steps(*scan) > most_launches / (step + 2)) return 0;
+  return most_steps(*scan) * (step + 2) + 2;
+}
 
 class Generator {
  public:
@@ -129,32 +52,47 @@ class Generator {
 
  private:
   void add(const Stage& stage, BufferId gate) {
-    const auto* tiles = std::get_if<TileLoop>(&stage.nest);
     const auto* product = std::get_if<Product>(&stage.nest);
     const std::optional<LibraryProduct> call =
         product != nullptr && gate == no_buffer ? for_library(*product) : std::nullopt;
     if (call) {
       flush();
       kernels_.launches.emplace_back(*call);
-    } else if (tiles != nullptr && tiles->workers > 1) {
+    } else if (is_grid(stage)) {
       flush();
-      KernelWriter writer(program_, placement_);
-      writer.write_grid(*tiles, gate);
-      finish(writer.out, tiles->workers);
+      const auto& tiles = std::get<TileLoop>(stage.nest);
+      kernel(tiles.workers, [&](KernelWriter& writer) { writer.write_grid(tiles, gate); });
+    } else if (launches_for(stage) > 0) {
+      launch_steps(std::get<ScanLoop>(stage.nest), gate);
     } else {
       small_.push_back({&stage, gate});
     }
   }
 
+  void launch_steps(const ScanLoop& scan, BufferId gate) {
+    flush();
+    kernel(1, [&](KernelWriter& writer) { writer.write_start(scan); });
+    const std::size_t first = kernels_.launches.size();
+    around_.push_back(&scan);
+    for (const Stage& stage : scan.body) add(stage, gate);
+    flush();
+    around_.pop_back();
+    kernel(1, [&](KernelWriter& writer) { writer.write_advance(scan); });
+    const std::size_t repeated = (kernels_.launches.size() - first) * (most_steps(scan) - 1);
+    for (std::size_t i = first; i < first + repeated; ++i) {
+      kernels_.launches.push_back(kernels_.launches[i]);
+    }
+  }
+
   void flush() {
-    if (small_.empty()) return;
-    KernelWriter writer(program_, placement_);
-    writer.write(small_);
-    finish(writer.out, 1);
+    if (!small_.empty()) kernel(1, [&](KernelWriter& writer) { writer.write(small_); });
     small_.clear();
   }
 
-  void finish(const Writer& body, int blocks) {
+  void kernel(int blocks, const std::function<void(KernelWriter&)>& write) {
+    KernelWriter writer(program_, placement_, around_);
+    write(writer);
+    const Writer& body = writer.out;
     const std::string name = fmt::format("kernel{}", kernels_.launches.size());
     kernels_.source += fmt::format(
         "\nextern \"C\" __global__ void __launch_bounds__({}) {}(char* arena) {{\n"
@@ -194,6 +132,7 @@ class Generator {
   const Placement& placement_;
   Kernels kernels_;
   std::vector<GatedStage> small_;
+  std::vector<const ScanLoop*> around_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 //   for (const DeviceInfo& device : list_devices()) std::cout << device.name << '\n';
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,9 @@ struct DeviceOptions {
   /// "cpu", "cuda", "cuda:1" and so on, or "auto": a GPU for a program that is large and runs many
   /// times, if one starts, and else the CPU.
   std::string device = "auto";
+  /// A budget for the arena, in bytes. The planner spends it on speed, or throws `BudgetError`.
+  /// With 0, it is frugal.
+  std::int64_t memory = 0;
 };
 
 struct DeviceInfo {

@@ -3,7 +3,9 @@
 //   try { svi.run(1000); } catch (const ppl::Error& error) { std::cerr << error.what(); }
 #pragma once
 
+#include <cstdint>
 #include <stdexcept>
+#include <string>
 
 namespace ppl {
 
@@ -17,6 +19,19 @@ class Error : public std::runtime_error {
 class FitError : public Error {
  public:
   using Error::Error;
+};
+
+/// No plan fits in the memory budget. Nothing was allocated for it.
+class BudgetError : public FitError {
+ public:
+  BudgetError(const std::string& message, std::int64_t smallest)
+      : FitError(message), smallest_(smallest) {}
+
+  /// The least budget, in bytes, that would have worked.
+  std::int64_t smallest_budget() const { return smallest_; }
+
+ private:
+  std::int64_t smallest_;
 };
 
 /// The fit's numbers stopped being finite.

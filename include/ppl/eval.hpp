@@ -27,7 +27,7 @@ std::vector<double> to_vector(const Tensor& x);
 double item(const Tensor& x);
 std::ostream& operator<<(std::ostream& out, const Tensor& x);
 
-/// A function of tensors, compiled for fixed shapes over an arena of its own.
+/// A function of tensors, compiled over an arena of its own.
 class Function {
  public:
   using Body = std::function<Tensors(const Tensors&)>;
@@ -47,7 +47,8 @@ class Function {
   std::unique_ptr<Impl> impl_;
 };
 
-/// Traces `body` on arguments with the shapes and types of `like`.
+/// Traces `body` on arguments with the shapes and types of `like`. For arguments whose size
+/// changes from call to call, build those shapes with `up_to`.
 Function compile(const Function::Body& body, const Tensors& like,
                  const DeviceOptions& options = {});
 

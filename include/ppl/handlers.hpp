@@ -27,7 +27,7 @@ class Trace : public Handler {
   /// Null if there is none.
   const Site* find(std::string_view name) const;
   const Site& at(std::string_view name) const;
-  /// The sum over its latents and observations.
+  /// The sum over its latents, observations and factors.
   Tensor log_density() const;
 
   void postprocess(Site& site) override;
@@ -77,12 +77,25 @@ class Seed : public Handler {
   explicit Seed(std::uint64_t seed, Tensor stream = 0, DType dtype = DType::Float32)
       : seed_(seed), stream_(std::move(stream)), dtype_(dtype) {}
 
+  std::uint64_t seed() const { return seed_; }
   void process(Site& site) override;
 
  private:
   std::uint64_t seed_;
   Tensor stream_;
   DType dtype_;
+  /// How often each name has asked for fresh noise.
+  std::map<std::string, int> calls_;
+};
+
+/// Puts layers in evaluation mode: dropout does nothing, and batch norm uses its running
+/// statistics.
+class Evaluation : public Handler {
+ public:
+  /// Whether one is active on this thread.
+  static bool is_active();
+
+  std::optional<std::uint64_t> fingerprint() const override { return 0; }
 };
 
 /// `model`, run inside its own copy of `handler`.

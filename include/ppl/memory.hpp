@@ -13,11 +13,17 @@ namespace ppl {
 /// In bytes. The first five kinds make up the arena.
 struct MemoryReport {
   struct Value {
+    /// The parameter or input, or else the op that made it.
     std::string name;
+    /// The site, layer or `Label` that it was made under, if any.
+    std::string label;
     std::string kind;
     std::string shape;
+    /// Why it takes memory.
+    std::string reason;
     /// "file:line" of the code that made it, if known.
     std::string origin;
+    /// With every worker's copy.
     std::int64_t bytes = 0;
   };
 
@@ -45,11 +51,14 @@ struct MemoryReport {
   std::vector<Value> largest;
 };
 
+std::ostream& operator<<(std::ostream& out, const MemoryReport::Value& value);
 std::ostream& operator<<(std::ostream& out, const MemoryReport& report);
 
 /// "812 B", "93.8 KiB", "2.4 MiB".
 std::string format_bytes(std::int64_t bytes);
 
+/// The memory that this process has resident now.
+std::int64_t resident_bytes();
 /// The most memory that this process has had resident.
 std::int64_t peak_resident_bytes();
 

@@ -13,6 +13,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <source_location>
 #include <span>
 #include <string>
 #include <utility>
@@ -110,7 +111,12 @@ class Plate : public Handler {
 using Plates = std::vector<Plate>;
 
 struct Site {
-  enum class Kind : std::uint8_t { Latent, Observed, Param };
+  enum class Kind : std::uint8_t { Latent, Observed, Param, Factor, Deterministic, State, Noise };
+
+  /// Whether it adds to the log density.
+  bool is_scored() const {
+    return kind == Kind::Latent || kind == Kind::Observed || kind == Kind::Factor;
+  }
 
   /// The shape of its value in one step.
   Shape shape() const;
@@ -120,24 +126,51 @@ struct Site {
   Kind kind = Kind::Latent;
   std::string name;
   Plates plates{};
-  /// Not for a param.
+  /// For a latent or an observation.
   Distribution distribution{};
-  /// A param's starting value.
+  /// The starting value of a param or a state.
   Tensor initial{};
+  /// A state's new value, if it is being set.
+  Tensor update{};
   /// If no handler gives one, a latent is drawn with `noise` and a param is `initial`.
   Tensor value{};
   std::optional<Noise> noise{};
+  /// If set, it makes the draw in place of the distribution.
+  std::function<Tensor(const Distribution&, const Noise&)> sampler{};
   Tensor scale = 1.0;
   /// Hides the site from the handlers further out.
   bool stop = false;
+  std::source_location line{};
 };
 
 /// A latent with one axis for each plate. The distribution's parameters broadcast to that shape.
-Tensor sample(std::string name, Distribution distribution, Plates plates = {});
+Tensor sample(std::string name, Distribution distribution, Plates plates = {},
+              std::source_location line = std::source_location::current());
 /// An observation. `value` must have exactly the shape of the plates.
-void observe(std::string name, Distribution distribution, Tensor value, Plates plates = {});
+void observe(std::string name, Distribution distribution, Tensor value, Plates plates = {},
+             std::source_location line = std::source_location::current());
 /// A value to optimise. Without plates it has the shape of `initial`. Over a subsampled plate it is
 /// stored for every row, and a step reads and updates the minibatch's rows alone.
-Tensor param(std::string name, Tensor initial, Plates plates = {});
+Tensor param(std::string name, Tensor initial, Plates plates = {},
+             std::source_location line = std::source_location::current());
+/// Adds `log_weight`, which has the shape of the plates, to the log density, as an observation
+/// does.
+void factor(std::string name, Tensor log_weight, Plates plates = {},
+            std::source_location line = std::source_location::current());
+/// Records a value, which has the shape of the plates, in traces and predictions.
+Tensor deterministic(std::string name, Tensor value, Plates plates = {},
+                     std::source_location line = std::source_location::current());
+
+/// A value that a fit keeps from step to step but does not optimise, such as a running mean. It is
+/// stored and read as a param is. Outside a fit it is always `initial`.
+Tensor state(std::string name, Tensor initial);
+/// Later calls of `state` see `value`, in this step and the next. No gradient passes through it.
+void set_state(std::string name, const Tensor& value);
+/// Noise that is new in every step, in every step of a scan, and at every call.
+Noise fresh_noise(std::string name, const Shape& shape);
+/// A value that the fit is fed from outside, anew for each step if need be. For sizes that change,
+/// build the shape from axes that `up_to` made outside the model.
+Tensor input(const std::string& name, const Shape& shape, DType dtype = DType::Float32,
+             std::source_location line = std::source_location::current());
 
 }  // namespace ppl

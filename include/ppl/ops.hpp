@@ -4,7 +4,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
+#include <source_location>
 #include <utility>
 #include <vector>
 
@@ -57,7 +59,16 @@ Tensor where(const Operand& condition, const Operand& if_true, const Operand& if
 Tensor at_nonzeros(const Operand& x, const Operand& value);
 /// To an integer it rounds towards zero and saturates, and NaN gives 0.
 Tensor cast(const Operand& x, DType dtype);
+
+// Steering gradients.
+
 Tensor stop_gradient(const Operand& x);
+/// `value`, but its gradient goes to `inputs` alone, as `backward` says. That is called once, here,
+/// with the gradient of the result, and returns one tensor for each input.
+Tensor custom_gradient(const Operand& value, const Tensors& inputs,
+                       const std::function<Tensors(const Tensor& gradient)>& backward);
+/// 1 where `x` is at least 0, and else 0, with the slope of `sigmoid(sharpness * x)`.
+Tensor spike(const Operand& x, const Operand& sharpness);
 
 // Reductions. Without axes they reduce everything.
 
@@ -84,6 +95,19 @@ Tensor logsumexp(const Operand& x);
 Tensor logsumexp(const Operand& x, const Axes& axes, KeepDims keep = KeepDims::No);
 Tensor softmax(const Operand& x, int axis);
 Tensor log_softmax(const Operand& x, int axis);
+/// Running sums.
+Tensor cumsum(const Operand& x, int axis);
+
+/// Ties go to the first, and NaN counts as the largest.
+Tensor argmax(const Operand& x, int axis, KeepDims keep = KeepDims::No);
+
+struct TopK {
+  Tensor values;
+  Tensor indices;
+};
+
+/// The `k` largest along `axis`, largest first. It makes `k` passes.
+TopK top_k(const Operand& x, std::int64_t k, int axis = -1);
 
 /// NumPy's matmul: leading axes broadcast, and a vector stands for a row or a column.
 Tensor matmul(const Operand& a, const Operand& b);
@@ -101,7 +125,17 @@ Tensor transpose(const Operand& x);
 /// Elements `begin` to `end - 1` along `axis`.
 Tensor slice(const Operand& x, int axis, std::int64_t begin, std::int64_t end);
 
-// Lookups. Indices that are constants or data are checked; computed ones are clamped to the axis.
+// Joining.
+
+Tensor concatenate(const Tensors& parts, int axis,
+                   std::source_location line = std::source_location::current());
+/// Along a new axis.
+Tensor stack(const Tensors& parts, int axis = 0,
+             std::source_location line = std::source_location::current());
+/// Adds `before` and `after` elements of `value` along `axis`.
+Tensor pad(const Operand& x, int axis, std::int64_t before, std::int64_t after, double value = 0);
+
+// Lookups. Indices that are constants, data or inputs are checked; computed ones are clamped.
 
 /// `x` with `axis` replaced by the axes of `index`.
 Tensor take(const Operand& x, const Operand& index, int axis = 0);
@@ -109,6 +143,10 @@ Tensor take(const Operand& x, const Operand& index, int axis = 0);
 Tensor take_along_axis(const Operand& x, const Operand& index, int axis);
 /// The reverse of `take` with a vector of indices: adds the slices of `values` along `axis` into
 /// `size` slices of zeros.
-Tensor scatter_add(const Operand& values, const Operand& index, std::int64_t size, int axis = 0);
+Tensor scatter_add(const Operand& values, const Operand& index, const Axis& size, int axis = 0);
+/// The sum or the mean of the rows of `values` in each of `count` segments, whose numbers may come
+/// in any order. An empty segment gives 0.
+Tensor segment_sum(const Operand& values, const Operand& segments, const Axis& count);
+Tensor segment_mean(const Operand& values, const Operand& segments, const Axis& count);
 
 }  // namespace ppl

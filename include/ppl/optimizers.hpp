@@ -3,6 +3,8 @@
 //   SVI svi(model, MAP{}, Adam{.learning_rate = 0.05});
 #pragma once
 
+#include <optional>
+
 namespace ppl {
 
 /// Kingma and Ba's Adam. Each row of a parameter over a subsampled plate has its own step count,
@@ -12,6 +14,13 @@ struct Adam {
   double beta1 = 0.9;
   double beta2 = 0.999;
   double epsilon = 1e-8;
+};
+
+/// Bounds on the gradients, before the optimiser sees them: first on each element's magnitude, and
+/// then on the norm of them all.
+struct Clipping {
+  std::optional<double> value{};
+  std::optional<double> norm{};
 };
 
 }  // namespace ppl

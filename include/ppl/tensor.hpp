@@ -37,6 +37,10 @@ struct Axis {
 
 using Shape = std::vector<Axis>;
 
+/// An axis of any length up to `capacity`, for the inputs of a compiled function or a fit. Memory
+/// is planned for the capacity, and a run costs what its length does.
+Axis up_to(std::int64_t capacity);
+
 /// The number of elements, counting each axis at its capacity.
 std::int64_t element_count(const Shape& shape);
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "compile/joins.hpp"
 #include "graph/node.hpp"
 #include "graph/shapes.hpp"
 #include "ppl/ops.hpp"
@@ -255,6 +256,7 @@ Tensor product(const Tensor& x) {
 }
 
 Tensor rule_for(const Tensor& x) {
+  if (Tensor parts = rewrite_joins(x); parts.defined()) return parts;
   if (x->op == Op::Elementwise) return elementwise(x);
   if (x->op == Op::Reduce && x->fn() == Fn::Add) return summation(x);
   if (x->op == Op::Matmul) return product(x);

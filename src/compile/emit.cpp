@@ -44,12 +44,6 @@ Stage store_stage(std::vector<Extent> loops, Instruction value, const View& to) 
       collapsed({.loops = std::move(loops), .code = {std::move(value)}, .sinks = {{.view = to}}})};
 }
 
-Stage fill_stage(const Tensor& x, double value, Places& places) {
-  return store_stage(places.extents(x.shape()),
-                     {.kind = Kind::Immediate, .dtype = x.dtype(), .immediate = value},
-                     places.view_of(x));
-}
-
 /// Gives a unit its memory. Returns whether that already holds a sum which the unit must add to.
 bool place_result(const Tensor& unit, const Fusion& fusion, Places& places) {
   const auto destination = fusion.destinations.find(id(unit));
@@ -207,6 +201,25 @@ void emit_product(const Kernel& kernel, const Fusion& fusion, Places& places, St
   if (pattern && !std::exchange(product.accumulate, true))
     out.push_back(fill_stage(unit, 0, places));
   out.push_back({std::move(product)});
+}
+
+void emit_concatenation(const Tensor& unit, Places& places, Stages& out) {
+  View to = places.allocate(unit);
+  for (const Tensor& part : unit->inputs) {
+    const Tensor& source = copied_from(part);
+    const View from = places.view_over(source, part.rank(), [&](int loop) {
+      const int axis = loop - (part.rank() - source.rank());
+      return axis < 0 || is_unit(source.shape()[axis]) ? no_axis : axis;
+    });
+    out.push_back(copy_stage(places.extents(part.shape()), from, to));
+    to.offset += part.size(unit->axis()) * to.strides[unit->axis()];
+  }
+}
+
+Stage fill_stage(const Tensor& x, double value, Places& places) {
+  return store_stage(places.extents(x.shape()),
+                     {.kind = Kind::Immediate, .dtype = x.dtype(), .immediate = value},
+                     places.view_of(x));
 }
 
 Stage copy_stage(std::vector<Extent> loops, const View& from, const View& to) {

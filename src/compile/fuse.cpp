@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "compile/recompute.hpp"
 #include "compile/schedule.hpp"
 #include "graph/domain.hpp"
 
@@ -11,6 +10,14 @@ namespace {
 
 /// Bounds a kernel's registers, and the time that a GPU's compiler takes over it.
 constexpr std::size_t most_units = 128;
+
+/// Whether to store `x` rather than compute it wherever it is used, only so that no chain of such
+/// values grows without bound.
+bool ends_a_chain(const Tensor& x) { return x->depth % 256 == 255; }
+
+bool is_alone(const Tensor& unit) {
+  return unit->op == Op::Matmul || unit->op == Op::Scan || unit->op == Op::Concat;
+}
 
 const Tensor& storage_of(const Tensor& x) {
   const Tensor& base = viewed(x);
@@ -39,7 +46,7 @@ std::vector<Read> reads_of(const Tensor& unit) {
   topological_order({unit}, [&](const Tensor& x) {
     Tensors inlined;
     for (std::size_t i = x->op == Op::Assign ? 1 : 0; i < x->inputs.size(); ++i) {
-      const Tensor& input = x->inputs[i];
+      const Tensor& input = x->op == Op::Concat ? copied_from(x->inputs[i]) : x->inputs[i];
       if (pattern != nullptr && streams(x, i) && is_computed_at(*pattern, input)) {
         inlined.push_back(input);
       } else {
@@ -58,7 +65,7 @@ class GrowingKernel {
       : kernel_{.pattern = visited_pattern(seed)}, domain_(domain_of(seed)) {}
 
   bool admit(const Tensor& unit) {
-    if (unit->op == Op::Matmul || unit->op == Op::Scan || kernel_.units.size() == most_units ||
+    if (is_alone(unit) || kernel_.units.size() == most_units ||
         visited_pattern(unit) != kernel_.pattern || domain_of(unit) != domain_) {
       return false;
     }
@@ -141,6 +148,10 @@ bool is_computed_at(const Node& pattern, const Tensor& x) {
          (x->op == Op::Elementwise || x->op == Op::Gather || x->op == Op::Sparse);
 }
 
+const Tensor& copied_from(const Tensor& part) {
+  return part->is(Fn::Copy) ? part->inputs[0] : part;
+}
+
 Fusion fuse(const Tensors& effects) {
   BackwardSchedule schedule(effects, [](const Tensor& unit) {
     Tensors sources;
@@ -159,10 +170,8 @@ Fusion fuse(const Tensors& effects) {
 
   // Small domains go first, so that the kernels over large ones find more units ready.
   while (!schedule.done()) {
-    const Tensor seed = schedule.lightest([](const Tensor& unit) {
-      const bool fuses = unit->op != Op::Matmul && unit->op != Op::Scan;
-      return fuses ? element_count(domain_of(unit)) : 0;
-    });
+    const Tensor seed = schedule.lightest(
+        [](const Tensor& unit) { return is_alone(unit) ? 0 : element_count(domain_of(unit)); });
     GrowingKernel growing(seed);
     const bool grows = growing.admit(seed);
     schedule.take(seed);

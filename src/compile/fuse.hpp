@@ -8,7 +8,7 @@
 namespace ppl {
 
 struct Kernel {
-  /// Producers before consumers. A product or a scan is alone.
+  /// Producers before consumers. A product, a concatenation or a scan is alone.
   Tensors units;
   /// If set, the units visit only these non-zeros. For a product, only they are read afterwards.
   const Node* pattern = nullptr;
@@ -24,6 +24,9 @@ struct Fusion {
 };
 
 Fusion fuse(const Tensors& effects);
+
+/// What a concatenation reads for one of its parts: a broadcast is not made first.
+const Tensor& copied_from(const Tensor& part);
 
 /// Whether a kernel over `pattern` computes `x` itself, at the non-zeros, rather than reading it.
 bool is_computed_at(const Node& pattern, const Tensor& x);

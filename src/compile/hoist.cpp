@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/scan.hpp"
 #include "graph/walk.hpp"
 #include "ppl/ops.hpp"
 
@@ -64,7 +65,7 @@ std::optional<Fixed> fixed_part(const Tensor& x, const NodeMap<Fixed>& fixed) {
 
 bool worth_keeping(const Tensor& x, const Fixed& fixed) {
   const bool free = x->is_leaf() || x->is_view() || x->is(Fn::Copy) || x->op == Op::Iota;
-  if (free || x->op == Op::Scan || x->pattern != nullptr) return false;
+  if (free || x->op == Op::Scan || is_history(x) || x->pattern != nullptr) return false;
   if (fixed.costly) return bytes_of(x) <= std::max(fixed.source_bytes, trifling_bytes);
   return bytes_of(x) <= trifling_bytes / 8;
 }
@@ -96,8 +97,8 @@ Hoisted hoist(const Tensors& roots) {
   const auto needs = [&](const Tensor& x) { return moves(x) ? Tensors() : x->inputs; };
   for (const Tensor& x : topological_order(roots, needs)) {
     if (!moves(x)) continue;
-    kept[id(x)] =
-        variable(describe(*x.node()), Role::Constant, x.dtype(), x.shape(), {}, x->origin);
+    const Label same(attribution_of(*x.node()));
+    kept[id(x)] = variable(describe(*x.node()), Role::Constant, x.dtype(), x.shape());
     hoisted.setup.push_back(assign(kept[id(x)], x));
   }
   hoisted.roots = substitute(roots, kept);

@@ -44,7 +44,10 @@ class Printer {
   }
 
   void operator()(const ScanLoop& loop) {
-    line(fmt::format("scan {}{}", domain({loop.extent}), loop.reverse ? " in reverse" : ""));
+    line(fmt::format("scan {}{}{}{}", domain({loop.extent}),
+                     loop.stride > 1 ? fmt::format(" in segments of {}", loop.stride) : "",
+                     loop.reverse ? " in reverse" : "",
+                     loop.condition ? " if " + place(*loop.condition) : ""));
     nested(loop.body);
   }
 

@@ -2,24 +2,50 @@
 
 #include <set>
 
+#include "compile/checkpoint.hpp"
 #include "compile/emit.hpp"
 #include "compile/fuse.hpp"
 #include "compile/prepare.hpp"
+#include "compile/prune.hpp"
 #include "compile/recompute.hpp"
 #include "compile/tile.hpp"
 #include "graph/scan.hpp"
+#include "graph/shapes.hpp"
 #include "ppl/ops.hpp"
 
 namespace ppl {
 namespace {
 
+/// A carry that is only a running total is added to, so that a product or a scatter can go straight
+/// into it.
+Tensors carry_updates(const Body& body, const std::set<int>& used) {
+  NodeMap<int> uses;
+  for (const Tensor& result : body.results) ++uses[id(result)];
+  for (const Tensor& x : topological_order(body.results)) {
+    for (const Tensor& input : x->inputs) ++uses[id(input)];
+  }
+  Tensors updates;
+  for (int i = 0; i < body.carries; ++i) {
+    const Tensor& carry = body.arguments[i];
+    const Tensor& next = body.results[i];
+    if (id(next) == id(carry)) continue;
+    const bool is_total = is_real(carry.dtype()) && next->is(Fn::Add) &&
+                          id(next->inputs[0]) == id(carry) && uses[id(carry)] == 1 &&
+                          uses[id(next)] == 1 && !used.contains(body.first_history() + i);
+    updates.push_back(is_total ? assign(carry, next->inputs[1], Fn::Add) : assign(carry, next));
+  }
+  return updates;
+}
+
 class Lowering {
  public:
-  Lowering(const Target& target, Places& places) : target_(target), places_(places) {}
+  Lowering(const Target& target, int levels, Places& places)
+      : target_(target), levels_(levels), places_(places) {}
 
   Stages effects(const Tensors& assignments) {
     Stages stages;
-    for (const Section& section : tile(prepare(assignments), target_)) {
+    const Tensors planned = place_checkpoints(prune_scans(assignments), target_);
+    for (const Section& section : tile(prepare(planned), target_)) {
       // What a section writes must outlive its loop, so it gets its buffer out here.
       for (const Tensor& effect : section.effects) places_.view_of(viewed(effect->inputs[0]));
       if (section.tiling) {
@@ -39,6 +65,8 @@ class Lowering {
       const Tensor& first = kernel.units.front();
       if (first->op == Op::Scan) {
         scan_loop(first, results_used(first, expanded), out);
+      } else if (first->op == Op::Concat) {
+        emit_concatenation(first, places_, out);
       } else if (first->op == Op::Matmul) {
         emit_product(kernel, fusion, places_, out);
         std::get<Product>(out.back().nest).library = suits_library(first, target_);
@@ -48,14 +76,16 @@ class Lowering {
     }
   }
 
-  BufferId counter(const Tensor& x) { return places_.allocate(x, Buffer::Kind::Counter).buffer; }
+  BufferId place_counter(const Tensor& x) {
+    return places_.allocate(x, Buffer::Kind::Counter).buffer;
+  }
 
   TileLoop tile_loop(const Tensors& assignments, const Tiling& tiling) {
     TileLoop loop{places_.extents({tiling.axis}).front(), tiling.tile, tiling.workers};
     places_.inside_loop(loop.locals, [&] {
-      loop.begin = counter(tiling.begin);
-      loop.length = counter(tiling.length);
-      loop.worker = counter(tiling.worker);
+      loop.begin = place_counter(tiling.begin);
+      loop.length = place_counter(tiling.length);
+      loop.worker = place_counter(tiling.worker);
       kernels(tiling.prologue, loop.prologue);
       kernels(assignments, loop.body);
     });
@@ -73,59 +103,73 @@ class Lowering {
   /// The body becomes assignments: carries are updated in place, and outputs go to their step's
   /// slice.
   void scan_loop(const Tensor& scan, const std::set<int>& used, Stages& out) {
+    const Label same(attribution_of(*scan.node()));
     const Body& body = scan->body();
-    const Tensor step = variable("step", Role::Temporary, DType::Int64, {});
+    const Tensor step = counter("step");
     const auto at_step = [&](const Tensor& stacked) {
-      return reshape(window(stacked, 0, step, 1),
-                     {stacked.shape().begin() + 1, stacked.shape().end()});
+      return reshape(window(stacked, 0, step, 1), without_axis(stacked.shape(), 0));
     };
 
-    Tensors assignments;
+    Tensors assignments = carry_updates(body, used);
     for (int i = 0; i < body.carries; ++i) {
       const Tensor& carry = body.arguments[i];
       const View view = places_.allocate(carry);
       out.push_back(
           copy_stage(places_.extents(carry.shape()), places_.view_of(scan->inputs[i]), view));
       places_.bind_result(scan, i, view);
-      assignments.push_back(assign(carry, body.results[i]));
     }
     for (const int i : used) {
       if (i < body.carries) continue;
-      const bool is_history = i >= body.first_history();
       const Tensor like = scan_result(scan, i);
-      const Tensor stacked =
-          variable(is_history ? "a scan's carries" : "a scan's outputs", Role::Temporary,
-                   like.dtype(), like.shape(), {}, like->origin);
+      const Tensor stacked = storage_for(like, reason_to_stack(like));
       places_.bind_result(scan, i, places_.allocate(stacked));
-      assignments.push_back(assign(at_step(stacked), is_history
-                                                         ? body.arguments[i - body.first_history()]
-                                                         : body.results[i]));
+      if (body.condition) out.push_back(fill_stage(stacked, 0, places_));
+      if (is_history(like)) {
+        assignments.push_back(assign(at_step(stacked), body.arguments[i - body.first_history()]));
+      } else if (const Tensor& output = body.results[i]; body.segments) {
+        assignments.push_back(
+            assign(window(stacked, 0, body.segments->begin, output.shape().front()), output));
+      } else {
+        assignments.push_back(assign(at_step(stacked), output));
+      }
     }
 
-    ScanLoop loop{places_.extents({body.steps}).front(), body.reverse};
+    ScanLoop loop{places_.extents({body.segments ? body.segments->whole : body.steps}).front(),
+                  body.reverse};
+    // A scan may be one kernel, from which no library can be called.
+    Target inside = target_;
+    inside.library_size = 0;
     places_.inside_loop(loop.locals, [&] {
-      loop.counter = counter(step);
+      loop.counter = place_counter(step);
+      if (body.segments) {
+        loop.stride = body.segments->size;
+        loop.begin = place_counter(body.segments->begin);
+        loop.length = place_counter(body.segments->length);
+        --inside.checkpoint_levels;
+      } else {
+        inside.checkpoint_levels = levels_;
+      }
       for (int i = body.carries; i < std::ssize(scan->inputs); ++i) {
         const Tensor& input = scan->inputs[i];
         places_.bind(body.arguments[i],
                      places_.view_of(i < body.first_captured() ? at_step(input) : input));
       }
-      // A scan is one kernel, from which no library can be called.
-      Target inside = target_;
-      inside.library_size = 0;
-      loop.body = Lowering(inside, places_).effects(assignments);
+      if (body.condition) loop.condition = places_.view_of(body.arguments[*body.condition]);
+      loop.body = Lowering(inside, levels_, places_).effects(assignments);
     });
     out.push_back({std::move(loop)});
   }
 
   const Target& target_;
+  /// The levels of checkpoints for a scan that is not a segment of a longer one.
+  int levels_;
   Places& places_;
 };
 
 }  // namespace
 
 Stages lower(const Tensors& effects, const Target& target, Places& places) {
-  return Lowering(target, places).effects(effects);
+  return Lowering(target, target.checkpoint_levels, places).effects(effects);
 }
 
 }  // namespace ppl

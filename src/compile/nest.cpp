@@ -2,81 +2,20 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 #include <set>
 #include <utility>
 
+#include "compile/keep.hpp"
 #include "compile/schedule.hpp"
 #include "graph/domain.hpp"
 
 namespace ppl {
 namespace {
 
-/// A value, read a tile at a time along an axis, or whole (`no_axis`).
-using Access = std::pair<const Node*, int>;
-
 bool runs_whole(const Tensor& unit, const Target& target) {
   return unit->op == Op::Scan || suits_library(unit, target);
 }
-
-/// All that running one unit in tiles along one of its loops would read and compute.
-class Footprint {
- public:
-  Footprint(const Tensor& unit, int loop, const Transients& transients, const Target& target)
-      : transients_(transients), target_(target) {
-    compute(unit, loop);
-    if (result_axis(unit, loop) == no_axis) partial_bytes = bytes_of(unit);
-  }
-
-  bool feasible() const {
-    return blockers.empty() && 2 * partial_bytes <= 4 * target_.partial_bytes;
-  }
-
-  std::vector<Access> reads;
-  Tensors computed;
-  /// Large transients that every tile would have to compute whole.
-  Tensors blockers;
-  std::int64_t slice_bytes = 0;
-  std::int64_t partial_bytes = 0;
-  bool vectorised = false;
-
- private:
-  void compute(const Tensor& x, int loop) {
-    computed.push_back(x);
-    measure(x, result_axis(x, loop));
-    vectorised = vectorised || x->op == Op::Matmul;
-    for (std::size_t i = x->op == Op::Assign ? 1 : 0; i < x->inputs.size(); ++i) {
-      read(x->inputs[i], operand_axis(x, i, loop));
-    }
-  }
-
-  void read(const Tensor& x, int axis) {
-    if (!seen_.emplace(id(x), axis).second) return;
-    measure(x, axis);
-    if (!transients_.contains(x)) {
-      reads.emplace_back(id(x), axis);
-    } else if (x->is_view()) {
-      read(x->inputs[0], axis == no_axis ? no_axis : viewed_axis(x, axis));
-    } else if (axis != no_axis && x->op != Op::Result) {
-      compute(x, axis);
-    } else if (x->op != Op::Result && bytes_of(x) > target_.tile_bytes) {
-      blockers.push_back(x);
-    } else {
-      for (const Tensor& input : x->inputs) read(input, no_axis);
-    }
-  }
-
-  void measure(const Tensor& x, int axis) {
-    if (axis == no_axis) return;
-    // Integers are mostly places and indices, which stay in registers.
-    const std::int64_t width = is_real(x.dtype()) ? bytes_of(x.dtype()) : 4;
-    slice_bytes = std::max(slice_bytes, x.size() / std::max<std::int64_t>(x.size(axis), 1) * width);
-    vectorised = vectorised || axis == x.rank() - 1;
-  }
-
-  const Transients& transients_;
-  const Target& target_;
-  std::set<Access> seen_;
-};
 
 /// A nest that is still taking in units.
 class GrowingNest {
@@ -87,9 +26,6 @@ class GrowingNest {
   bool admit(const Tensor& unit) {
     if (runs_whole(unit, target_)) return false;
     const Shape domain = domain_of(unit);
-    // A unit with a far longer loop would force thin tiles on the rest, so it joins only if needed.
-    const auto dwarfs = [&](const Axis& axis) { return axis.size > 4 * axis_.size; };
-    if (accesses_[id(unit)].empty() && std::ranges::any_of(domain, dwarfs)) return false;
     for (int loop = 0; loop < std::ssize(domain); ++loop) {
       if (domain[loop] == axis_ && admit(unit, loop)) return true;
     }
@@ -103,7 +39,7 @@ class GrowingNest {
       if (wanted != axis || axis == no_axis) return false;
     }
     const Footprint footprint(unit, loop, transients_, target_);
-    if (would_swell(unit, footprint)) return false;
+    if (would_swell(unit, footprint) || would_pin(unit, footprint)) return false;
     if (!footprint.feasible() || std::ranges::any_of(footprint.reads, [&](const Access& read) {
           return could_see_update(read);
         })) {
@@ -120,13 +56,30 @@ class GrowingNest {
   }
 
  private:
-  /// A small result is better stored than computed here from slices too large for the nest's tiles.
-  bool would_swell(const Tensor& unit, const Footprint& footprint) const {
-    constexpr std::int64_t thinnest_tile = 16;
+  /// Whether it would force thin tiles on the rest. One with a far longer loop then joins only if
+  /// it is needed, and a small result is better stored than computed here from slices too large.
+  bool would_swell(const Tensor& unit, const Footprint& footprint) {
     constexpr std::int64_t most_growth = 4;
-    return !nest_.units.empty() && bytes_of(unit) <= target_.keep_bytes &&
-           footprint.slice_bytes > most_growth * nest_.slice_bytes &&
-           thinnest_tile * footprint.slice_bytes > target_.tile_bytes;
+    const Slices slices = nest_.slices.joined(footprint.slices);
+    if (nest_.units.empty() || slices.bytes <= most_growth * nest_.slices.bytes) return false;
+    const auto dwarfs = [&](const Axis& axis) { return axis.size > most_growth * axis_.size; };
+    const bool is_optional = accesses_[id(unit)].empty();
+    if (slices.vectorised() && is_optional && std::ranges::any_of(domain_of(unit), dwarfs))
+      return true;
+    return bytes_of(unit) <= target_.keep_bytes &&
+           slices.thinnest_tile() * slices.bytes > target_.tile_bytes;
+  }
+
+  /// Nor should it pin a larger value in memory, when it could be summed from that value's tiles.
+  bool would_pin(const Tensor& unit, const Footprint& footprint) const {
+    const std::int64_t limit = std::max(bytes_of(unit), target_.tile_bytes);
+    const auto pins = [&](const Access& read) {
+      const Node& x = *read.first;
+      return read.second == no_axis && !x.is_leaf() &&
+             element_count(x.shape) * bytes_of(x.dtype) > limit;
+    };
+    return !nest_.units.empty() && unit->op == Op::Matmul &&
+           std::ranges::any_of(footprint.reads, pins);
   }
 
   bool could_see_update(const Access& read) const {
@@ -143,14 +96,15 @@ class GrowingNest {
 
   void add(const Tensor& unit, int loop, const Footprint& footprint) {
     for (const auto& [source, axis] : footprint.reads) accesses_[source].insert(axis);
-    for (const Tensor& x : footprint.computed) {
-      if (counted_.insert(id(x)).second) nest_.work += work_of(x);
+    for (const auto& [x, bytes] : footprint.computed) {
+      if (!counted_.insert(id(x)).second) continue;
+      nest_.work += work_of(x);
+      if (x->op == Op::Matmul) nest_.frame_bytes += 2 * bytes;
     }
     nest_.units.push_back(unit);
     nest_.loops[id(unit)] = loop;
-    nest_.slice_bytes = std::max(nest_.slice_bytes, footprint.slice_bytes);
+    nest_.slices = nest_.slices.joined(footprint.slices);
     nest_.partial_bytes += footprint.partial_bytes;
-    nest_.vectorised = nest_.vectorised || footprint.vectorised;
   }
 
   Nest nest_;
@@ -204,16 +158,40 @@ class Nester {
 
   bool grow_from(const Tensor& seed) {
     const std::vector<int> loops = loops_by_length(seed);
+    std::optional<Nest> best;
     for (const int loop : loops) {
-      GrowingNest nest(domain_of(seed)[loop], transients_, target_);
-      if (!nest.admit(seed, loop)) continue;
-      schedule_.take(seed);
-      schedule_.take_while([&](const Tensor& unit) { return nest.admit(unit); });
-      nests_.push_back(std::move(nest).finish());
+      if (best && domain_of(seed)[loop].size < target_.workers) break;
+      std::optional<Nest> nest = grown(seed, loop);
+      if (nest && (!best || is_better(*nest, *best))) best = std::move(nest);
+    }
+    if (best) {
+      for (const Tensor& unit : std::views::reverse(best->units)) schedule_.take(unit);
+      nests_.push_back(*std::move(best));
       return true;
     }
-    if (!loops.empty()) blockers = Footprint(seed, loops.front(), transients_, target_).blockers;
+    for (auto loop = loops.begin(); loop != loops.end() && blockers.empty(); ++loop) {
+      blockers = Footprint(seed, *loop, transients_, target_).blockers;
+    }
     return false;
+  }
+
+  /// Leaves the schedule as it was.
+  std::optional<Nest> grown(const Tensor& seed, int loop) {
+    GrowingNest nest(domain_of(seed)[loop], transients_, target_);
+    if (!nest.admit(seed, loop)) return std::nullopt;
+    const BackwardSchedule::Progress before = schedule_.progress();
+    schedule_.take(seed);
+    schedule_.take_while([&](const Tensor& unit) { return nest.admit(unit); });
+    schedule_.rewind(before);
+    return std::move(nest).finish();
+  }
+
+  /// A shorter axis wins if far more can share its tiles, and those are still small and many. So a
+  /// batch of sequences is cut into sequences, when ops reach along them.
+  bool is_better(const Nest& shorter, const Nest& longer) const {
+    const std::int64_t tile = shorter.slices.thinnest_tile();
+    return shorter.work > 2 * longer.work && shorter.axis->size >= tile * target_.workers &&
+           tile * shorter.slices.bytes <= target_.tile_bytes;
   }
 
   void run_whole(const Tensor& unit) {
@@ -229,17 +207,26 @@ class Nester {
   std::vector<Nest> nests_;
 };
 
-}  // namespace
-
-Nesting form_nests(const Tensors& effects, const Target& target) {
-  NodeSet kept;
+/// Adds to `kept` whatever stands in the way of tiling.
+Nesting unblocked(const Tensors& effects, const Target& target, Kept& kept) {
   while (true) {
     Transients transients(effects, target, kept);
     Nester nester(effects, transients, target);
     std::vector<Nest> nests = nester.run();
     if (nester.blockers.empty()) return {std::move(transients), std::move(nests)};
-    for (const Tensor& blocker : nester.blockers) kept.insert(id(blocker));
+    for (const Tensor& blocker : nester.blockers)
+      kept[id(blocker)] = "a later op reads it out of order, or all at once";
   }
+}
+
+}  // namespace
+
+Nesting form_nests(const Tensors& effects, const Target& target) {
+  Kept kept;
+  Nesting frugal = unblocked(effects, target, kept);
+  const Tensors costly = worth_keeping(frugal, target);
+  for (const Tensor& x : costly) kept[id(x)] = "it is costly to compute again";
+  return costly.empty() ? std::move(frugal) : unblocked(effects, target, kept);
 }
 
 }  // namespace ppl

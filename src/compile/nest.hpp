@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "compile/recompute.hpp"
+#include "compile/footprint.hpp"
 
 namespace ppl {
 
@@ -15,10 +15,9 @@ struct Nest {
   std::optional<Axis> axis{};
   NodeMap<int> loops{};
   double work = 0;
-  /// The most bytes that any value has for one element of the axis.
-  std::int64_t slice_bytes = 0;
-  /// Whether the axis is some value's last, so that a tile should hold whole vectors.
-  bool vectorised = false;
+  Slices slices{};
+  /// Roughly what a worker holds for one element: the result of each product, and an operand.
+  std::int64_t frame_bytes = 0;
   /// The results that are sums over the axis, of which each worker needs a copy.
   std::int64_t partial_bytes = 0;
 };

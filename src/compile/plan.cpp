@@ -117,8 +117,10 @@ class Planner {
     const auto* loop = std::get_if<TileLoop>(&stage.nest);
     if (loop == nullptr) return {};
     Frame frame = off_chip_part(plan(stages_inside(stage), loop->locals));
-    for (const BufferId buffer : frame.buffers)
+    for (const BufferId buffer : frame.buffers) {
       program_.buffers[buffer].worker_stride = frame.bytes;
+      program_.buffers[buffer].copies = loop->workers;
+    }
     frame.bytes *= loop->workers;
     program_.workers = std::max(program_.workers, loop->workers);
     return frame;

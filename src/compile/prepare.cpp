@@ -13,7 +13,8 @@ Tensor copy_of(const Tensor& x) {
 }
 
 bool is_contiguous(const Tensor& x) {
-  return x->op == Op::Reshape ? is_contiguous(x->inputs[0]) : !x->is_view();
+  const bool keeps_order = x->op == Op::Reshape || (x->op == Op::Slice && x->axis() == 0);
+  return keeps_order ? is_contiguous(x->inputs[0]) : !x->is_view();
 }
 
 Tensor with_copies(const Tensor& x, const NodeSet& written) {
@@ -84,6 +85,7 @@ Tensors prepare(const Tensors& effects) {
   }
   const NodeSet written = written_by(effects);
   return transform(effects, [&](const Tensor& before, const Tensor& after) {
+    const Label same(attribution_of(*before.node()));
     const Tensor x = widened_if_long(contracted(before, after, uses));
     return with_copies(without_reshaped_sum(x), written);
   });
@@ -92,6 +94,7 @@ Tensors prepare(const Tensors& effects) {
 Tensors expand_logsumexp(const Tensors& effects) {
   return transform(effects, [](const Tensor&, const Tensor& x) {
     if (x->op != Op::Reduce || x->fn() != Fn::LogAddExp) return x;
+    const Label same(attribution_of(*x.node()));
     const Tensor& input = x->inputs[0];
     const auto reduce = [&](Fn fn, const Tensor& of) {
       return make_node(Op::Reduce, of.dtype(), x.shape(), {of}, {.fn = fn}, x->origin);

@@ -32,7 +32,11 @@ struct Names {
   }
 
   void operator()(const TileLoop& loop) { add({loop.extent.length}); }
-  void operator()(const ScanLoop& loop) { add({loop.extent.length}); }
+
+  void operator()(const ScanLoop& loop) {
+    add({loop.extent.length});
+    if (loop.condition) add(*loop.condition);
+  }
 
   std::vector<BufferId> found;
 };

@@ -37,6 +37,7 @@ struct Buffer {
   /// In the scratch area. Inside a tile loop, each worker has a copy of its own.
   std::int64_t offset = 0;
   std::int64_t worker_stride = 0;
+  int copies = 1;
   /// If so, the offset is in the worker's memory on the chip instead.
   bool on_chip = false;
 };
@@ -161,11 +162,20 @@ struct TileLoop {
   Stages body;
 };
 
-/// Runs its body for one step after another.
+/// Runs its body for one step after another. A step takes `stride` elements of the extent.
 struct ScanLoop {
+  /// Whether a step that is skipped is the last, because only the body could change the condition.
+  bool stops_early() const { return condition && condition->terms.empty(); }
+
   Extent extent;
   bool reverse = false;
+  std::int64_t stride = 1;
   BufferId counter = no_buffer;
+  /// With a stride above 1: counters for the step's elements.
+  BufferId begin = no_buffer;
+  BufferId length = no_buffer;
+  /// A Bool. The step is skipped if it is false.
+  std::optional<View> condition{};
   std::vector<BufferId> locals{};
   Stages body;
 };

@@ -9,34 +9,38 @@
 
 namespace ppl {
 
+/// Values that would be transient but are not, each with the reason.
+using Kept = NodeMap<const char*>;
+
 class Transients {
  public:
-  /// Views, broadcasts and sparse values are transient, and so is what is both large and cheap,
-  /// unless it is in `kept`.
-  Transients(const Tensors& effects, const Target& target, const NodeSet& kept);
+  /// Views, broadcasts and sparse values are transient, and so is whatever is large and can be
+  /// computed by tiles, unless it is in `kept`.
+  Transients(const Tensors& effects, const Target& target, Kept kept);
 
-  bool contains(const Tensor& x) const { return costs_.contains(id(x)); }
+  bool contains(const Tensor& x) const { return chains_.contains(id(x)); }
+  /// The transients under some units and what those read, each after its inputs.
+  Tensors cone(const Tensors& units) const;
   /// The units and leaves that a unit reads, through any transients between.
   Tensors reads(const Tensor& unit) const;
   /// The most elements that a unit or one of its transients loops over.
   std::int64_t span(const Tensor& unit) const;
+  /// For reports: why a unit that a later loop reads is not computed again there.
+  const char* reason_to_keep(const Tensor& unit, bool for_backward_pass) const;
 
  private:
-  /// The transients under a unit, and what they read.
-  Tensors cone(const Tensor& unit) const;
-
-  /// Additions for each element, counting the transients that it needs.
-  NodeMap<double> costs_;
+  /// The longest chain of transients that ends in each.
+  NodeMap<int> chains_;
+  Kept kept_;
 };
 
-/// Whether to store `x` rather than compute it wherever it is used, only so that no chain of such
-/// values grows without bound.
-inline bool ends_a_chain(const Tensor& x) { return x->depth % 256 == 255; }
+/// Whether a transient takes work to compute, unlike a view or a broadcast.
+bool is_recomputed(const Tensor& x);
 /// Whether `x` is a product to leave whole for the target's library.
 bool suits_library(const Tensor& x, const Target& target);
 /// The operands that an op reads: all but an assignment's target.
 Tensors operands_read(const Tensor& x);
-/// An op's own work, in additions.
+/// An op's own work, in additions. A scan's is that of all its steps.
 double work_of(const Tensor& x);
 
 }  // namespace ppl

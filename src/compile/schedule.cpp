@@ -16,10 +16,10 @@ BackwardSchedule::BackwardSchedule(const Tensors& effects, const Reads& reads) {
     units_.push_back(x);
   }
 
-  waits_.resize(units_.size());
+  progress_.waits.resize(units_.size());
   releases_.resize(units_.size());
   const auto order = [&](const Tensor& earlier, const Tensor& later) {
-    ++waits_[numbers_.at(id(earlier))];
+    ++progress_.waits[numbers_.at(id(earlier))];
     releases_[numbers_.at(id(later))].push_back(numbers_.at(id(earlier)));
   };
   for (const Tensor& unit : units_) {
@@ -28,13 +28,13 @@ BackwardSchedule::BackwardSchedule(const Tensors& effects, const Reads& reads) {
     for (const Tensor& reader : readers(viewed(unit->inputs[0]))) order(reader, unit);
   }
   for (int unit = 0; unit < std::ssize(units_); ++unit) {
-    if (waits_[unit] == 0) ready_.insert(unit);
+    if (progress_.waits[unit] == 0) progress_.ready.insert(unit);
   }
 }
 
 Tensors BackwardSchedule::ready() const {
   Tensors units;
-  for (const int unit : ready_) units.push_back(units_[unit]);
+  for (const int unit : progress_.ready) units.push_back(units_[unit]);
   return units;
 }
 
@@ -44,9 +44,9 @@ Tensor BackwardSchedule::lightest(const std::function<std::int64_t(const Tensor&
 
 void BackwardSchedule::take(const Tensor& unit) {
   const int number = numbers_.at(id(unit));
-  ready_.erase(number);
+  progress_.ready.erase(number);
   for (const int earlier : releases_[number]) {
-    if (--waits_[earlier] == 0) ready_.insert(earlier);
+    if (--progress_.waits[earlier] == 0) progress_.ready.insert(earlier);
   }
 }
 
@@ -54,11 +54,11 @@ void BackwardSchedule::take_while(const std::function<bool(const Tensor&)>& admi
   // All that could refuse a unit was taken before it became ready, so one look at each is enough.
   // The latest goes first, which keeps a producer near its consumer.
   std::set<int> refused;
-  for (auto next = ready_.begin(); next != ready_.end();) {
+  for (auto next = progress_.ready.begin(); next != progress_.ready.end();) {
     const int unit = *next;
     if (!refused.contains(unit) && admit(units_[unit])) {
       take(units_[unit]);
-      next = ready_.begin();
+      next = progress_.ready.begin();
     } else {
       refused.insert(unit);
       ++next;

@@ -1,9 +1,11 @@
 #include "compile/simplify.hpp"
 
 #include <algorithm>
+#include <tuple>
 #include <unordered_set>
 
 #include "compile/algebra.hpp"
+#include "graph/scan.hpp"
 #include "graph/walk.hpp"
 
 namespace ppl {
@@ -29,7 +31,7 @@ struct SameStructure {
 };
 
 /// Moves captured numbers into a scan's body, where they can fold, and simplifies it.
-Tensor simplify_body(const Tensor& scan) {
+Tensor simplify_body(const Tensor& scan, Purpose purpose) {
   Body body = scan->body();
   NodeMap<Tensor> numbers;
   Tensors inputs;
@@ -43,13 +45,36 @@ Tensor simplify_body(const Tensor& scan) {
       body.arguments.push_back(argument);
     }
   }
-  body.results = simplify(substitute(body.results, numbers));
-  return make_node(Op::Scan, scan.dtype(), {}, std::move(inputs),
-                   {.body = std::make_shared<const Body>(std::move(body))}, scan->origin);
+  body.results = simplify(substitute(body.results, numbers), purpose);
+  return with_body(scan, std::move(body), std::move(inputs));
+}
+
+/// A loss and its gradient each bring a copy of the forward scan. Bodies are equal if, given the
+/// same arguments, their results merge.
+bool same_scan(const Tensor& a, const Tensor& b, Purpose purpose) {
+  const auto outline = [](const Body& body) {
+    return std::tuple(body.results.size(), body.carries, body.sequences, body.steps, body.reverse,
+                      body.condition);
+  };
+  if (!std::ranges::equal(a->inputs, b->inputs, {}, id, id) ||
+      outline(a->body()) != outline(b->body())) {
+    return false;
+  }
+  NodeMap<Tensor> renamed;
+  for (std::size_t i = 0; i < a->inputs.size(); ++i) {
+    renamed[id(b->body().arguments[i])] = a->body().arguments[i];
+  }
+  Tensors both = substitute(b->body().results, renamed);
+  both.insert(both.end(), a->body().results.begin(), a->body().results.end());
+  both = simplify(both, purpose);
+  const auto middle = both.begin() + std::ssize(both) / 2;
+  return std::ranges::equal(both.begin(), middle, middle, both.end(), {}, id, id);
 }
 
 class Simplifier {
  public:
+  explicit Simplifier(Purpose purpose) : purpose_(purpose) {}
+
   Tensors run(Tensors roots) {
     const auto unsettled = [&](const Tensor& x) {
       return settled_.contains(id(x)) ? Tensors() : x->inputs;
@@ -63,13 +88,21 @@ class Simplifier {
  private:
   Tensor simplest(const Tensor& x) {
     if (x->is_leaf() && !is_scalar_constant(x)) return x;
-    if (x->op == Op::Scan) return simplify_body(x);
+    if (x->op == Op::Scan) return unique_scan(simplify_body(x, purpose_));
+    if (x->op == Op::Custom && purpose_ == Purpose::Compute) return x->inputs[0];
+    const Label same(attribution_of(*x.node()));
     const Tensor& unique = *unique_.insert(x).first;
     if (const auto found = settled_.find(id(unique)); found != settled_.end()) return found->second;
     const Tensor rewritten = rewrite(unique);
     Tensor result = rewritten.defined() ? run({rewritten}).front() : unique;
     settle(unique, result);
     return result;
+  }
+
+  Tensor unique_scan(const Tensor& x) {
+    const auto twin = std::ranges::find_if(
+        scans_, [&](const Tensor& other) { return same_scan(other, x, purpose_); });
+    return twin != scans_.end() ? *twin : scans_.emplace_back(x);
   }
 
   void settle(const Tensor& x, const Tensor& result) {
@@ -83,6 +116,8 @@ class Simplifier {
     return tensors;
   }
 
+  Purpose purpose_;
+  Tensors scans_;
   std::unordered_set<Tensor, StructureHash, SameStructure> unique_;
   NodeMap<Tensor> settled_;
   Tensors alive_;
@@ -90,6 +125,6 @@ class Simplifier {
 
 }  // namespace
 
-Tensors simplify(const Tensors& roots) { return Simplifier().run(roots); }
+Tensors simplify(const Tensors& roots, Purpose purpose) { return Simplifier(purpose).run(roots); }
 
 }  // namespace ppl

@@ -1,10 +1,15 @@
 // Folds constants, merges equal nodes, and applies the rules of algebra.hpp until none fits.
 #pragma once
 
+#include <cstdint>
+
 #include "ppl/tensor.hpp"
 
 namespace ppl {
 
-Tensors simplify(const Tensors& roots);
+/// A graph that is still to be differentiated must keep its custom gradients.
+enum class Purpose : std::uint8_t { Compute, Differentiate };
+
+Tensors simplify(const Tensors& roots, Purpose purpose = Purpose::Compute);
 
 }  // namespace ppl

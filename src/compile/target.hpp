@@ -14,10 +14,19 @@ struct Target {
   std::int64_t work_per_worker = 100'000;
   /// The size to aim for in a tile's largest value.
   std::int64_t tile_bytes = std::int64_t{128} << 10;
-  /// A larger value is computed again by each tile loop that needs it, if that is cheap enough.
+  /// A larger value is computed again by each tile loop that needs it,
   std::int64_t keep_bytes = std::int64_t{1} << 20;
-  /// What all workers together may take for their partial results.
+  /// unless the program would then do more than this many times the least work.
+  double most_rework = 4;
+  /// A scan's carries are kept for every step up to this size. Beyond it there are checkpoints, in
+  /// so many levels that memory is this root of the length.
+  std::int64_t history_bytes = std::int64_t{64} << 10;
+  int checkpoint_levels = 2;
+  /// What a budget leaves over, to be spent on keeping more of both.
+  std::int64_t spare_bytes = 0;
+  /// What all workers together may take for their partial results, and for their tiles.
   std::int64_t partial_bytes = std::int64_t{4} << 20;
+  std::int64_t frame_bytes = std::int64_t{16} << 20;
   /// Each worker's room for registers and packed operands.
   std::int64_t workspace_bytes = 0;
   /// Memory beside each worker, outside the arena, that holds as many of a tile's values as fit.

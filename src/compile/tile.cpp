@@ -8,6 +8,7 @@
 #include "compile/nest.hpp"
 #include "compile/program.hpp"
 #include "graph/domain.hpp"
+#include "graph/scan.hpp"
 #include "graph/shapes.hpp"
 #include "ppl/ops.hpp"
 
@@ -19,8 +20,6 @@ namespace {
 constexpr std::int64_t widened_elements = 1024;
 constexpr std::int64_t most_tiles_in_float32 = 256;
 
-Tensor counter(const char* name) { return variable(name, Role::Temporary, DType::Int64, {}); }
-
 /// None if one tile on one worker would do.
 std::optional<Tiling> choose_tiling(const Nest& nest, const Target& target) {
   if (!nest.axis) return std::nullopt;
@@ -29,16 +28,22 @@ std::optional<Tiling> choose_tiling(const Nest& nest, const Target& target) {
   // Each worker brings partial results and a workspace, which must not dwarf its share of a value.
   const std::int64_t by_memory =
       std::min(target.partial_bytes / std::max<std::int64_t>(nest.partial_bytes, 1),
-               2 * size * nest.slice_bytes / std::max<std::int64_t>(target.workspace_bytes, 1));
-  const std::int64_t workers = std::clamp<std::int64_t>(
-      std::min(by_work, std::max<std::int64_t>(by_memory, 2)), 1, target.workers);
-
+               2 * size * nest.slices.bytes / std::max<std::int64_t>(target.workspace_bytes, 1));
+  // Each tile passes over the partial results, so it must not be small beside them.
+  const std::int64_t tile_bytes = std::max(target.tile_bytes, nest.partial_bytes / 16);
   const std::int64_t largest =
-      std::max<std::int64_t>(target.tile_bytes / std::max<std::int64_t>(nest.slice_bytes, 1), 1);
+      std::max<std::int64_t>(tile_bytes / std::max<std::int64_t>(nest.slices.bytes, 1), 1);
+  const std::int64_t frame = std::max(largest, nest.slices.thinnest_tile()) * nest.frame_bytes;
+  const std::int64_t by_frames =
+      target.frame_bytes / std::max<std::int64_t>(frame - target.on_chip_bytes, 1);
+  const std::int64_t workers = std::clamp<std::int64_t>(
+      std::min(by_work, std::max<std::int64_t>(std::min(by_memory, by_frames), 2)), 1,
+      target.workers);
+
   const std::int64_t even = ceil_div(size, round_up(ceil_div(size, largest), workers));
   // Whole groups of random draws if there is room, else whole vectors.
   const std::int64_t granule = even >= 48 ? 64 : 16;
-  const std::int64_t tile = nest.vectorised ? round_up(even, granule) : even;
+  const std::int64_t tile = nest.slices.vectorised() ? round_up(even, granule) : even;
   if (tile >= size) return std::nullopt;
   return Tiling{.axis = *nest.axis,
                 .tile = tile,
@@ -51,11 +56,15 @@ std::optional<Tiling> choose_tiling(const Nest& nest, const Target& target) {
 /// The variables through which later sections read what earlier ones compute.
 class Exports {
  public:
-  const Tensor& variable_for(const Tensor& x) {
+  explicit Exports(const Transients& transients) : transients_(transients) {}
+
+  /// `reader` matters the first time.
+  const Tensor& variable_for(const Tensor& x, const Nest& reader) {
     const auto [entry, is_new] = variables_.try_emplace(id(x));
     if (is_new) {
-      entry->second =
-          variable(describe(*x.node()), Role::Temporary, x.dtype(), x.shape(), {}, x->origin);
+      const bool backward = std::ranges::any_of(reader.units, [](auto& y) { return y->backward; });
+      entry->second = storage_for(
+          x, x->op == Op::Result ? reason_to_stack(x) : transients_.reason_to_keep(x, backward));
       values_[x->op == Op::Result ? id(x->inputs[0]) : id(x)].push_back(x);
     }
     return entry->second;
@@ -65,6 +74,7 @@ class Exports {
   Tensors wanted_of(const Tensor& unit) { return values_[id(unit)]; }
 
  private:
+  const Transients& transients_;
   NodeMap<Tensor> variables_;
   NodeMap<Tensors> values_;
 };
@@ -87,7 +97,7 @@ class SectionBuilder {
       const Tensor part = built_[{id(unit), axis}] = compute(unit, loop);
       if (unit->op == Op::Assign) section_.effects.push_back(part);
       for (const Tensor& x : exports_.wanted_of(unit)) {
-        const Tensor target = exports_.variable_for(x);
+        const Tensor target = exports_.variable_for(x, nest_);
         if (tiling_ != nullptr && axis == no_axis) {
           accumulate(target, part);
         } else {
@@ -133,7 +143,7 @@ class SectionBuilder {
     if (x->is_leaf()) return x;
     const bool is_here =
         x->op == Op::Result ? members_.contains(id(x->inputs[0])) : transients_.contains(x);
-    return is_here ? compute(x, no_axis) : exports_.variable_for(x);
+    return is_here ? compute(x, no_axis) : exports_.variable_for(x, nest_);
   }
 
   Tensor part(const Tensor& x, int axis) {
@@ -142,7 +152,7 @@ class SectionBuilder {
       inputs[0] = read(inputs[0], viewed_axis(x, axis));
       return with_inputs(x, std::move(inputs), shape_of(x, axis));
     }
-    if (transients_.contains(x) && !x->is_view() && x->op != Op::Result) return compute(x, axis);
+    if (transients_.contains(x) && !x->is_view() && can_tile(x, axis)) return compute(x, axis);
     return window(read(x, no_axis), axis, tiling_->begin, tile_axis());
   }
 
@@ -159,8 +169,7 @@ class SectionBuilder {
     if (tiling_->workers > 1 || dtype != target.dtype()) {
       Shape shape = target.shape();
       shape.insert(shape.begin(), tiling_->workers);
-      const Tensor partials = variable("partial " + describe(*part.node()), Role::Temporary, dtype,
-                                       shape, {}, part->origin);
+      const Tensor partials = storage_for(part, "each worker sums its own tiles", dtype, shape);
       mine = reshape(window(partials, 0, tiling_->worker, 1), target.shape());
       const Tensor joined =
           tiling_->workers == 1
@@ -204,7 +213,7 @@ std::vector<Section> tile(const Tensors& effects, const Target& target) {
 
   // Last first, so that each section knows which of its values the later ones read.
   std::vector<Section> sections;
-  Exports exports;
+  Exports exports(nesting.transients);
   for (const Nest& nest : std::views::reverse(nests)) {
     SectionBuilder builder(nest, nesting.transients, target, exports);
     Section section = builder.build();

@@ -2,9 +2,13 @@
 #include "cpu/executable.hpp"
 
 #include <algorithm>
+#include <optional>
+#include <utility>
 
 namespace ppl::cpu {
 namespace {
+
+constexpr std::size_t most_scalar_maps = 16;
 
 class Sequence {
  public:
@@ -27,8 +31,8 @@ class TileRoutine : public Routine {
         begin_(bind(loop.begin)),
         length_(bind(loop.length)),
         worker_(bind(loop.worker)),
-        prologue_(loop.prologue, bind, pool),
-        body_(loop.body, bind, pool),
+        prologue_(loop.prologue, bind.for_workers(loop.workers), pool),
+        body_(loop.body, bind.for_workers(loop.workers), pool),
         pool_(pool) {}
 
   void run(int /*worker*/) override {
@@ -65,21 +69,41 @@ class ScanRoutine : public Routine {
   ScanRoutine(const ScanLoop& loop, const Binder& bind, ThreadPool& pool)
       : extent_(bind(loop.extent)),
         reverse_(loop.reverse),
+        stops_early_(loop.stops_early()),
+        stride_(loop.stride),
         counter_(bind(loop.counter)),
-        body_(loop.body, bind, pool) {}
+        begin_(bind(loop.begin)),
+        length_(bind(loop.length)),
+        body_(loop.body, bind, pool) {
+    if (loop.condition) condition_ = bind(*loop.condition);
+  }
 
   void run(int worker) override {
-    const std::int64_t steps = extent_.of(worker);
+    const std::int64_t size = extent_.of(worker);
+    const std::int64_t steps = ceil_div(size, stride_);
     for (std::int64_t done = 0; done < steps; ++done) {
-      *counter_.of<std::int64_t>(worker) = reverse_ ? steps - 1 - done : done;
-      body_.run(worker);
+      const std::int64_t step = reverse_ ? steps - 1 - done : done;
+      *counter_.of<std::int64_t>(worker) = step;
+      if (stride_ > 1) {
+        *begin_.of<std::int64_t>(worker) = step * stride_;
+        *length_.of<std::int64_t>(worker) = std::min(stride_, size - step * stride_);
+      }
+      if (!condition_ ||
+          condition_->buffer.of<std::int32_t>(worker)[condition_->position(worker)] != 0) {
+        body_.run(worker);
+      } else if (stops_early_) {
+        return;
+      }
     }
   }
 
  private:
   BoundExtent extent_;
   bool reverse_;
-  Address counter_;
+  bool stops_early_;
+  std::int64_t stride_;
+  Address counter_, begin_, length_;
+  std::optional<BoundView> condition_;
   Sequence body_;
 };
 
@@ -92,7 +116,23 @@ Sequence::Sequence(const Stages& stages, const Binder& bind, ThreadPool& pool) {
       [&](const ScanLoop& loop) -> Made {
         return std::make_unique<ScanRoutine>(loop, bind, pool);
       }};
-  for (const Stage& stage : stages) routines_.push_back(std::visit(make, stage.nest));
+  std::vector<const Map*> tiny;
+  const auto flush = [&] {
+    if (!tiny.empty()) routines_.push_back(scalar_routine(std::exchange(tiny, {}), bind));
+  };
+  for (const Stage& stage : stages) {
+    const auto* map = std::get_if<Map>(&stage.nest);
+    if (map != nullptr && suits_scalars(*map)) {
+      tiny.push_back(map);
+      // Unless the compiler turns an op's last call into a jump, a program is as deep as it is
+      // long.
+      if (tiny.size() == most_scalar_maps) flush();
+    } else {
+      flush();
+      routines_.push_back(std::visit(make, stage.nest));
+    }
+  }
+  flush();
 }
 
 class CpuExecutable : public Executable {

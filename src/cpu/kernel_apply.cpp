@@ -11,35 +11,8 @@ namespace ppl::cpu::HWY_NAMESPACE {
 namespace {
 
 #include "cpu/lanes.inl"
-
-/// A formula of one to three operands as a type, so that a loop can inline it.
-#define PPL_FORMULA(name, formula, arity, cost)             \
-  struct name##Formula {                                    \
-    [[maybe_unused]] static constexpr int operands = arity; \
-    template <class... V>                                   \
-    static HWY_INLINE auto of(V... x) {                     \
-      return formula(x...);                                 \
-    }                                                       \
-  };
-PPL_ARITHMETIC(PPL_FORMULA)
-PPL_REAL_FUNCTIONS(PPL_FORMULA)
-PPL_COMPARISONS(PPL_FORMULA)
-#undef PPL_FORMULA
-
-template <class To, bool IsTruth = false>
-struct CastFormula {
-  template <class From>
-  static HWY_INLINE To of(From x) {
-    return IsTruth ? static_cast<To>(x != 0) : converted<To>(x);
-  }
-};
-
-struct WhereFormula {
-  template <class T>
-  static HWY_INLINE T of(std::int32_t condition, T a, T b) {
-    return select(condition != 0, a, b);
-  }
-};
+// After the formulas.
+#include "cpu/formula_types.inl"
 
 template <class Formula, class T, std::size_t... K>
 HWY_INLINE void over_vectors(const Operands& operands, BlockSize size, std::index_sequence<K...>) {
@@ -89,72 +62,22 @@ void chunk_kernel(const Operands& operands, BlockSize size) {
   }(std::index_sequence_for<In...>());
 }
 
-template <class Formula, class T>
-Apply arithmetic_kernel() {
-  if constexpr (std::floating_point<T>) {
+struct BlockKernels {
+  using Kernel = Apply;
+
+  template <class Formula, class T>
+  static Kernel real() {
     return vector_kernel<Formula, T>;
-  } else if constexpr (Formula::operands == 1) {
-    return chunk_kernel<Formula, T, T>;
-  } else if constexpr (Formula::operands == 2) {
-    return chunk_kernel<Formula, T, T, T>;
-  } else {
-    return chunk_kernel<Formula, T, T, T, T>;
   }
-}
-
-template <class Formula, class T>
-Apply real_kernel() {
-  if constexpr (std::floating_point<T>) return vector_kernel<Formula, T>;
-  return nullptr;
-}
-
-template <class From>
-Apply cast_kernel(DType to) {
-  switch (to) {
-    case DType::Bool: return chunk_kernel<CastFormula<std::int32_t, true>, std::int32_t, From>;
-    case DType::Int32: return chunk_kernel<CastFormula<std::int32_t>, std::int32_t, From>;
-    case DType::Int64: return chunk_kernel<CastFormula<std::int64_t>, std::int64_t, From>;
-    case DType::Float32: return chunk_kernel<CastFormula<float>, float, From>;
-    case DType::Float64: return chunk_kernel<CastFormula<double>, double, From>;
+  template <class Formula, class Out, class... In>
+  static Kernel mixed() {
+    return chunk_kernel<Formula, Out, In...>;
   }
-  return nullptr;
-}
-
-template <class T>
-Apply kernel_on(Fn fn, DType result) {
-#define PPL_ARITHMETIC_CASE(name, ...) \
-  case Fn::name: return arithmetic_kernel<name##Formula, T>();
-#define PPL_REAL_CASE(name, ...) \
-  case Fn::name: return real_kernel<name##Formula, T>();
-#define PPL_COMPARISON_CASE(name, ...) \
-  case Fn::name: return chunk_kernel<name##Formula, std::int32_t, T, T>;
-  switch (fn) {
-    PPL_ARITHMETIC(PPL_ARITHMETIC_CASE)
-    PPL_REAL_FUNCTIONS(PPL_REAL_CASE)
-    PPL_COMPARISONS(PPL_COMPARISON_CASE)
-    case Fn::Copy:
-    case Fn::StopGradient:
-    case Fn::Cast: return cast_kernel<T>(result);
-    case Fn::Where: return chunk_kernel<WhereFormula, T, std::int32_t, T, T>;
-    case Fn::Uniform:
-    case Fn::Normal:
-    case Fn::Poisson: return draw_kernel(fn, result);
-  }
-  return nullptr;
-#undef PPL_ARITHMETIC_CASE
-#undef PPL_REAL_CASE
-#undef PPL_COMPARISON_CASE
-}
+  static Kernel draw(Fn fn, DType result) { return draw_kernel(fn, result); }
+};
 
 Apply pick_apply(Fn fn, DType result, DType operand) {
-  switch (operand) {
-    case DType::Bool:
-    case DType::Int32: return kernel_on<std::int32_t>(fn, result);
-    case DType::Int64: return kernel_on<std::int64_t>(fn, result);
-    case DType::Float32: return kernel_on<float>(fn, result);
-    case DType::Float64: return kernel_on<double>(fn, result);
-  }
-  return nullptr;
+  return pick_kernel<BlockKernels>(fn, result, operand);
 }
 
 }  // namespace

@@ -47,6 +47,18 @@ using Apply = void (*)(const Operands&, BlockSize);
 Apply apply_kernel(Fn fn, DType result, DType operand);
 Apply draw_kernel(Fn fn, DType result);
 
+/// One step of a program on single numbers. Each ends by running the next, so a program needs no
+/// loop, and its last step does nothing.
+struct ScalarOp {
+  using Run = void (*)(const ScalarOp*);
+
+  Run run = nullptr;
+  void* out = nullptr;
+  std::array<const void*, 3> in{};
+};
+/// Null for a draw.
+ScalarOp::Run scalar_kernel(Fn fn, DType result, DType operand);
+
 /// Combines `from` into `to`, and writes nothing past the last column.
 using Combine = void (*)(const Block& from, const Block& to, BlockSize);
 struct CombineKernels {

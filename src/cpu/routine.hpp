@@ -89,15 +89,26 @@ class Binder {
   BoundView operator()(const View& view) const;
   BoundPattern operator()(const Pattern& pattern) const;
   Address workspace() const { return {arena_ + placement_.scratch, program_.workspace_bytes}; }
-  int workers() const { return program_.workers; }
+  /// How many workers may run what is bound.
+  int workers() const { return workers_; }
+  Binder for_workers(int workers) const {
+    Binder inner = *this;
+    inner.workers_ = workers;
+    return inner;
+  }
 
  private:
   const Program& program_;
   const Placement& placement_;
   std::byte* arena_;
+  int workers_ = 1;
 };
 
 std::unique_ptr<Routine> map_routine(const Map& map, const Binder& bind);
+/// Whether a Map has so few elements that blocks would cost more than they save.
+bool suits_scalars(const Map& map);
+/// Runs such Maps one after another.
+std::unique_ptr<Routine> scalar_routine(const std::vector<const Map*>& maps, const Binder& bind);
 std::unique_ptr<Routine> product_routine(const Product& product, const Binder& bind);
 
 }  // namespace ppl::cpu

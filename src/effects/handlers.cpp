@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "effects/site.hpp"
+#include "effects/stack.hpp"
 #include "graph/node.hpp"
 #include "graph/shapes.hpp"
 #include "ppl/error.hpp"
@@ -28,12 +29,13 @@ const Site& Trace::at(std::string_view name) const {
 Tensor Trace::log_density() const {
   Tensor total = zeros({}, DType::Float64);
   for (const Site& site : sites_) {
-    if (site.kind != Site::Kind::Param) total = total + site.log_density();
+    if (site.is_scored()) total = total + site.log_density();
   }
   return total;
 }
 
 void Trace::postprocess(Site& site) {
+  if (site.kind == Site::Kind::State || site.kind == Site::Kind::Noise) return;
   const Site* earlier = find(site.name);
   if (earlier == nullptr) {
     sites_.push_back(site);
@@ -51,7 +53,7 @@ void Replay::process(Site& site) {
 
 void Condition::process(Site& site) {
   const auto given = values_.find(site.name);
-  if (given == values_.end() || site.kind == Site::Kind::Param) return;
+  if (given == values_.end() || !site.distribution.defined()) return;
   site.kind = Site::Kind::Observed;
   site.value = given_value(site, given->second);
 }
@@ -66,8 +68,10 @@ void Scale::process(Site& site) { site.scale = site.scale * setting(0); }
 
 // A place counts rows of the whole plates, so a row's draw is the same in any minibatch.
 void Seed::process(Site& site) {
-  if (site.kind == Site::Kind::Param || site.noise) return;
+  const bool is_fresh = site.kind == Site::Kind::Noise;
+  if (site.noise || !(is_fresh || site.distribution.defined())) return;
   Noise noise = Noise::over({}, seed_, dtype_).fork(site.name);
+  if (is_fresh) noise = noise.fork(std::to_string(calls_[site.name]++));
   noise.stream = stream_;
   const int rank = static_cast<int>(site.plates.size());
   for (int axis = 0; axis < rank; ++axis) {
@@ -76,6 +80,8 @@ void Seed::process(Site& site) {
   }
   site.noise = std::move(noise);
 }
+
+bool Evaluation::is_active() { return innermost_handler<Evaluation>() != nullptr; }
 
 Model condition(Model model, NamedTensors values) {
   return handle(std::move(model), Condition(std::move(values)));

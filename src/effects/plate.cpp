@@ -48,8 +48,8 @@ Tensor Plate::take(const Tensor& whole, int axis) const {
 }
 
 void Plate::process(Site& site) {
-  if (site.kind == Site::Kind::Param || std::ranges::count(site.plates, name_, &Plate::name) > 0)
-    return;
+  const bool takes_plates = site.is_scored() || site.kind == Site::Kind::Deterministic;
+  if (!takes_plates || std::ranges::count(site.plates, name_, &Plate::name) > 0) return;
   site.plates.insert(site.plates.begin(), *this);
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "distributions/checks.hpp"
 #include "graph/node.hpp"
@@ -72,15 +73,17 @@ void check_value(const Site& site) {
 }  // namespace
 
 Shape Site::shape() const {
-  if (kind == Kind::Param && plates.empty()) return initial.shape();
+  if (initial.defined() && plates.empty()) return initial.shape();
   Shape shape;
   for (const Plate& plate : plates) shape.push_back(plate.axis());
   return shape;
 }
 
 Tensor Site::log_density() const {
+  const Label label(name, line);
   Tensor weight = scale;
   for (const Plate& plate : plates) weight = weight * plate.scale();
+  if (kind == Kind::Factor) return cast(sum(cast(weight, DType::Float64) * value), DType::Float64);
   if (weight.rank() == 0) return weight * cast(distribution.total_log_prob(value), DType::Float64);
   const Tensor pointwise = distribution.log_prob(value);
   return cast(sum(broadcast_to(cast(weight, pointwise.dtype()), shape()) * pointwise),
@@ -88,16 +91,22 @@ Tensor Site::log_density() const {
 }
 
 void fail(const Site& site, const std::string& message) {
-  const char* statement = site.kind == Site::Kind::Latent ? "sample" : "observe";
-  throw Error(fmt::format("{} \"{}\": {}", site.kind == Site::Kind::Param ? "param" : statement,
+  constexpr std::array statements{"sample",        "observe", "param",      "factor",
+                                  "deterministic", "state",   "fresh_noise"};
+  throw Error(fmt::format("{} \"{}\": {}", statements.at(static_cast<std::size_t>(site.kind)),
                           site.name, message));
 }
 
 void complete(Site& site) {
+  const Label label(site.name, site.line);
   check_plates(site);
-  if (site.kind == Site::Kind::Param) {
+  if (site.kind == Site::Kind::Noise) {
+    if (!site.noise) fail(site, "nothing gives it noise; run the model in a fit, or under seed()");
+    return;
+  }
+  if (site.initial.defined()) {
     if (!site.value.defined()) site.value = minibatch_of(site, site.initial);
-  } else {
+  } else if (site.distribution.defined()) {
     check_parameters(site);
     if (!site.value.defined() && !site.noise) {
       fail(site,
@@ -117,7 +126,7 @@ Tensor draw(const Site& site, const Noise& noise) {
          fmt::format("its noise has shape {}, but {}; seed it outside the scope of its plates",
                      to_string(noise.places.shape()), plates_give(site)));
   }
-  return site.distribution.sample(noise);
+  return site.sampler ? site.sampler(site.distribution, noise) : site.distribution.sample(noise);
 }
 
 Shape whole_shape(const Site& site) {

@@ -28,36 +28,21 @@ Isolation::Isolation() : hidden_(std::exchange(stack(), {})) {}
 
 Isolation::~Isolation() { stack() = std::move(hidden_); }
 
-Tensor send(Site site) {
-  const std::vector<Handler*> handlers = stack();  // A hook may enter scopes of its own.
-  std::size_t outermost = handlers.size();
-  while (outermost > 0 && !site.stop) handlers[--outermost]->process(site);
+Handlers offer(Site& site, Handlers handlers) {
+  auto outermost = handlers.end();
+  while (outermost != handlers.begin() && !site.stop) (*--outermost)->process(site);
+  handlers.erase(handlers.begin(), outermost);
+  return handlers;
+}
+
+Site send(Site site, Handlers handlers) {
+  handlers = offer(site, std::move(handlers));
   complete(site);
-  for (std::size_t i = outermost; i < handlers.size(); ++i) handlers[i]->postprocess(site);
-  return site.value;
+  for (Handler* handler : handlers) handler->postprocess(site);
+  return site;
 }
 
-Tensor sample(std::string name, Distribution distribution, Plates plates) {
-  return send({.name = std::move(name),
-               .plates = std::move(plates),
-               .distribution = std::move(distribution)});
-}
-
-void observe(std::string name, Distribution distribution, Tensor value, Plates plates) {
-  Site site{.kind = Site::Kind::Observed,
-            .name = std::move(name),
-            .plates = std::move(plates),
-            .distribution = std::move(distribution),
-            .value = std::move(value)};
-  if (!site.value.defined()) fail(site, "it was given no value");
-  send(std::move(site));
-}
-
-Tensor param(std::string name, Tensor initial, Plates plates) {
-  return send({.kind = Site::Kind::Param,
-               .name = std::move(name),
-               .plates = std::move(plates),
-               .initial = std::move(initial)});
-}
+// A copy of the stack, since a hook may enter scopes of its own.
+Site send(Site site) { return send(std::move(site), stack()); }
 
 }  // namespace ppl

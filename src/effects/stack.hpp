@@ -33,7 +33,12 @@ class Isolation {
   std::vector<Handler*> hidden_;
 };
 
+using Handlers = std::vector<Handler*>;
+
+/// Passes a site out through `handlers` until one stops it. Returns those that saw it.
+Handlers offer(Site& site, Handlers handlers);
 /// Passes a site out through the handlers, completes it, and passes it back in.
-Tensor send(Site site);
+Site send(Site site, Handlers handlers);
+Site send(Site site);
 
 }  // namespace ppl

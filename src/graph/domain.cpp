@@ -49,6 +49,10 @@ int result_axis(const Tensor& x, int loop) {
   return unless_broadcast(x, loop);
 }
 
+bool can_tile(const Tensor& x, int loop) {
+  return x->op != Op::Result && !(x->op == Op::Concat && loop == x->axis());
+}
+
 int viewed_axis(const Tensor& view, int axis) {
   if (view->op == Op::Transpose) return view->attributes.order[axis];
   if (view->op == Op::Slice) return axis == view->axis() ? no_axis : axis;

@@ -17,6 +17,9 @@ int operand_axis(const Tensor& x, std::size_t operand, int loop);
 /// `no_axis` if the op combines along the loop.
 int result_axis(const Tensor& x, int loop);
 
+/// Whether the op can run over any stretch of the loop, given the same stretch of its operands.
+bool can_tile(const Tensor& x, int loop);
+
 /// The axis of its input that a view shows unchanged as `axis`, or `no_axis`.
 int viewed_axis(const Tensor& view, int axis);
 

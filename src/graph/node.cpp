@@ -6,7 +6,6 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
-#include <string_view>
 #include <utility>
 
 #include "graph/shapes.hpp"
@@ -15,25 +14,6 @@
 
 namespace ppl {
 namespace {
-
-bool is_users_line(std::source_location origin) {
-  if (origin.line() == 0) return false;
-  constexpr std::string_view this_file = std::source_location::current().file_name();
-  constexpr std::string_view root = this_file.substr(0, this_file.rfind("src/graph/"));
-  std::string_view file = origin.file_name();
-  if (!file.starts_with(root)) return true;
-  file.remove_prefix(root.size());
-  return !(file.starts_with("src/") || file.starts_with("distributions/") ||
-           file.starts_with("inference/") || file.starts_with("include/ppl/"));
-}
-
-std::source_location inherited_origin(const Tensors& inputs) {
-  std::source_location latest;
-  for (const Tensor& input : inputs) {
-    if (input->origin.line() > latest.line()) latest = input->origin;
-  }
-  return latest;
-}
 
 /// A sparse zero is a strong zero: times infinity, or over zero, it stays zero.
 const Node* pattern_of(const Node& node) {
@@ -99,7 +79,10 @@ Tensor make_node(Op op, DType dtype, Shape shape, Tensors inputs, Attributes att
   node->op = op;
   node->dtype = dtype;
   node->shape = std::move(shape);
-  node->origin = is_users_line(origin) ? origin : inherited_origin(inputs);
+  Attribution attribution = attribute(origin, inputs);
+  node->origin = attribution.line;
+  node->label = std::move(attribution.label);
+  node->backward = attribution.backward;
   for (const Tensor& input : inputs) node->depth = std::max(node->depth, input->depth + 1);
   node->inputs = std::move(inputs);
   node->attributes = std::move(attributes);
@@ -115,7 +98,8 @@ Tensor with_inputs(const Tensor& x, Tensors inputs) {
 }
 
 Tensor with_inputs(const Tensor& x, Tensors inputs, Shape shape) {
-  return make_node(x->op, x->dtype, std::move(shape), std::move(inputs), x->attributes, x->origin);
+  const Label same(attribution_of(*x.node()));
+  return make_node(x->op, x->dtype, std::move(shape), std::move(inputs), x->attributes);
 }
 
 Tensor variable(std::string name, Role role, DType dtype, Shape shape, std::optional<Facts> facts,
@@ -123,6 +107,18 @@ Tensor variable(std::string name, Role role, DType dtype, Shape shape, std::opti
   return make_node(Op::Variable, dtype, std::move(shape), {},
                    {.name = std::move(name), .role = role, .facts = facts}, origin);
 }
+
+Tensor storage_for(const Tensor& x, const char* reason) {
+  return storage_for(x, reason, x.dtype(), x.shape());
+}
+
+Tensor storage_for(const Tensor& x, const char* reason, DType dtype, Shape shape) {
+  const Label same(attribution_of(*x.node()));
+  return make_node(Op::Variable, dtype, std::move(shape), {},
+                   {.name = describe(*x.node()), .reason = reason});
+}
+
+Tensor counter(const char* name) { return variable(name, Role::Temporary, DType::Int64, {}); }
 
 Tensor constant(DType dtype, Shape shape, std::vector<std::byte> bytes) {
   return make_node(Op::Constant, dtype, std::move(shape), {},
@@ -201,16 +197,6 @@ Tensor length_of(const Axis& axis) { return axis.extent ? Tensor(axis.extent) : 
 
 const Tensor& viewed(const Tensor& x) { return x->is_view() ? viewed(x->inputs.front()) : x; }
 
-std::source_location users_line(std::source_location line) {
-  return is_users_line(line) ? line : std::source_location();
-}
-
-std::string to_string(std::source_location origin) {
-  if (origin.line() == 0) return "";
-  const std::string_view file = origin.file_name();
-  return fmt::format("{}:{}", file.substr(file.rfind('/') + 1), origin.line());
-}
-
 std::string describe(const Node& node) {
   switch (node.op) {
     case Op::Constant: return "constant";
@@ -223,11 +209,13 @@ std::string describe(const Node& node) {
     case Op::Reshape: return "reshape";
     case Op::Transpose: return "transpose";
     case Op::Slice: return "slice";
+    case Op::Concat: return "concatenate";
     case Op::Gather: return "take";
     case Op::ScatterAdd: return "scatter_add";
     case Op::Scan:
     case Op::Result: return "scan";
     case Op::Gradient: return "gradient";
+    case Op::Custom: return "custom_gradient";
     case Op::Assign: return "assign";
   }
   return "";

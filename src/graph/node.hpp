@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <source_location>
@@ -11,6 +12,7 @@
 
 #include "graph/elementwise.hpp"
 #include "graph/facts.hpp"
+#include "graph/origin.hpp"
 #include "ppl/tensor.hpp"
 
 namespace ppl {
@@ -27,16 +29,26 @@ enum class Op : std::uint8_t {
   Reshape,
   Transpose,
   Slice,       ///< (x, begin) along `axis`.
+  Concat,      ///< Its inputs, one after another along `axis`.
   Gather,      ///< (x, index) along `axis`, of equal rank. Other axes broadcast.
   ScatterAdd,  ///< (values, index): the reverse of Gather.
   Scan,        ///< (carries..., sequences..., captured...). Read it through Result.
   Result,      ///< (scan): its result number `axis`.
   Gradient,    ///< (value, output, inputs...): `value`, which is the gradient for input `axis`.
+  Custom,      ///< (value, operands...): `value`, whose gradient goes to the operands by `rule`.
   Assign,      ///< (target, value[, index]): combines a value into a view of a variable with `fn`.
 };
 
 /// What a variable is for, which decides where in the arena it lives.
 enum class Role : std::uint8_t { Minibatch, Parameter, Optimizer, Constant, Temporary };
+
+/// Makes each step of a scan stand for a stretch of a longer axis. Its outputs are those stretches.
+struct Segments {
+  Axis whole;
+  std::int64_t size = 0;
+  /// The variables through which the body sees its stretch.
+  Tensor begin, length;
+};
 
 /// The inside of a scan. It uses nothing from outside but through `arguments`.
 struct Body {
@@ -54,7 +66,15 @@ struct Body {
   int sequences = 0;
   Axis steps = 0;
   bool reverse = false;
+  /// The number of a Bool carry or sequence. A step in which that is false is skipped: it changes
+  /// no carry, and all that it stacks is zero.
+  std::optional<int> condition{};
+  /// Only the planner makes these.
+  std::optional<Segments> segments{};
 };
+
+/// The cotangents of a Custom node's operands from its own. Those left out or undefined are zero.
+using GradientRule = std::function<Tensors(const Tensor& node, const Tensor& cotangent)>;
 
 /// Each op uses a few of these and leaves the rest at their defaults.
 struct Attributes {
@@ -68,7 +88,10 @@ struct Attributes {
   bool literal = false;
   std::shared_ptr<const std::vector<std::byte>> bytes{};
   std::shared_ptr<const Body> body{};
+  std::shared_ptr<const GradientRule> rule{};
   std::string name{};
+  /// Why a temporary variable takes memory, for reports.
+  const char* reason = nullptr;
   Role role = Role::Temporary;
   std::optional<Facts> facts{};
 };
@@ -91,8 +114,10 @@ struct Node {
   Shape shape;
   Tensors inputs;
   Attributes attributes;
-  /// The user's line that made it. Nodes made by the library take their operands' line.
+  /// As in `Attribution`.
   std::source_location origin;
+  std::shared_ptr<const std::string> label;
+  bool backward = false;
   /// The Sparse node outside whose non-zeros this value is zero, if there is one.
   const Node* pattern = nullptr;
   /// The longest path from it to a leaf.
@@ -108,12 +133,21 @@ Tensor with_inputs(const Tensor& x, Tensors inputs, Shape shape);
 
 Tensor variable(std::string name, Role role, DType dtype, Shape shape,
                 std::optional<Facts> facts = {}, std::source_location origin = {});
+/// A temporary variable that holds values of `x`, and that reports put down to it.
+Tensor storage_for(const Tensor& x, const char* reason);
+Tensor storage_for(const Tensor& x, const char* reason, DType dtype, Shape shape);
+/// An Int64 that a loop sets.
+Tensor counter(const char* name);
 Tensor constant(DType dtype, Shape shape, std::vector<std::byte> bytes);
 Tensor scalar(double value, DType dtype);
 Tensor sparse(const Tensor& offsets, const Tensor& columns, const Tensor& values, Shape shape,
               const Facts& facts);
 /// `length` elements of `x` along `axis`, from the integer scalar `begin`.
 Tensor window(const Tensor& x, int axis, const Tensor& begin, const Axis& length);
+
+/// `value`, with the gradient that `rule` gives. The rule runs long after this call, so it must
+/// take all its tensors from the node, whose inputs after the first are `operands`.
+Tensor with_gradient(const Tensor& value, const Tensors& operands, GradientRule rule);
 
 /// `product`, which has `factor` as a factor, but zero where that is zero even if another is
 /// infinite. Unlike `at_nonzeros` it keeps the product's gradient, which need not be zero there.
@@ -148,10 +182,6 @@ Tensor length_of(const Axis& axis);
 /// What a chain of views looks at.
 const Tensor& viewed(const Tensor& x);
 
-/// `line`, or an empty location if it lies inside the library.
-std::source_location users_line(std::source_location line);
-/// "file:line", or nothing.
-std::string to_string(std::source_location origin);
 /// The op's name, or the variable's.
 std::string describe(const Node& node);
 

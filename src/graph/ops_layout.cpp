@@ -33,7 +33,9 @@ Tensor checked_index(std::string_view op, const Operand& index, const Axis& axis
   if (is_real(index.dtype()) && !(facts && facts->whole_numbers)) {
     fail(op, "indices must be whole numbers; cast them to Int64 if they are", index.line);
   }
-  if (axis.extent) fail(op, "cannot index a minibatch that is sometimes short", index.line);
+  if (axis.extent && facts) {
+    fail(op, "fixed indices cannot index an axis that is sometimes short", index.line);
+  }
   const bool outside = facts && (facts->min < 0 || facts->max >= static_cast<double>(axis.size));
   if (index.size() > 0 && axis.size == 0) fail(op, "the axis is empty", index.line);
   if (index.size() > 0 && outside) {
@@ -42,7 +44,8 @@ Tensor checked_index(std::string_view op, const Operand& index, const Axis& axis
                      facts->min < 0 ? facts->min : facts->max, axis.size),
          index.line);
   }
-  return cast(index, DType::Int64);
+  const Tensor whole = cast(index, DType::Int64);
+  return axis.extent ? minimum(whole, length_of(axis) - 1) : whole;
 }
 
 }  // namespace
@@ -106,13 +109,14 @@ Tensor transpose(const Operand& x) {
 Tensor slice(const Operand& x, int axis, std::int64_t begin, std::int64_t end) {
   axis = checked_axis("slice", axis, x.rank(), x.line);
   if (x.shape()[axis].extent) {
-    fail("slice", "cannot cut a minibatch that is sometimes short", x.line);
+    fail("slice", "cannot cut an axis that is sometimes short", x.line);
   }
   if (begin < 0 || end < begin || end > x.size(axis)) {
     fail("slice", fmt::format("{} to {} is outside an axis of size {}", begin, end, x.size(axis)),
          x.line);
   }
   if (end - begin == x.size(axis)) return x;
+  const Label label("", x.line);
   return window(x, axis, scalar(static_cast<double>(begin), DType::Int64), end - begin);
 }
 
@@ -144,7 +148,7 @@ Tensor take(const Operand& x, const Operand& index, int axis) {
   return reshape(taken, shape);
 }
 
-Tensor scatter_add(const Operand& values, const Operand& index, std::int64_t size, int axis) {
+Tensor scatter_add(const Operand& values, const Operand& index, const Axis& size, int axis) {
   axis = checked_axis("scatter_add", axis, values.rank(), values.line);
   if (index.shape() != Shape{values.shape()[axis]}) {
     fail("scatter_add",
@@ -158,6 +162,16 @@ Tensor scatter_add(const Operand& values, const Operand& index, std::int64_t siz
       make_node(Op::ScatterAdd, dtype, with_axis(values.shape(), axis, size),
                 {cast(values, dtype), places}, {.fn = Fn::Add, .axis = axis}, values.line);
   return is_real(values.dtype()) ? result : cast(result, DType::Int64);
+}
+
+Tensor segment_sum(const Operand& values, const Operand& segments, const Axis& count) {
+  return scatter_add(values, segments, count);
+}
+
+Tensor segment_mean(const Operand& values, const Operand& segments, const Axis& count) {
+  const Tensor totals = segment_sum(values, segments, count);
+  const Tensor sizes = segment_sum(ones(segments.shape(), totals.dtype()), segments, count);
+  return totals / along_axis(maximum(sizes, 1), 0, totals.rank());
 }
 
 }  // namespace ppl

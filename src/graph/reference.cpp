@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "graph/scan.hpp"
 #include "graph/shapes.hpp"
 #include "ppl/error.hpp"
 
@@ -98,6 +99,7 @@ class Evaluator {
       case Op::Reduce: return reduce(x, out);
       case Op::Matmul: return fill([&](const Index& i) { return product(x, i); });
       case Op::Gradient:
+      case Op::Custom:
       case Op::Reshape: out.elements = of(in[0]).elements; return;
       case Op::Transpose:
         return fill([&](const Index& i) {
@@ -109,6 +111,12 @@ class Evaluator {
         return fill([&](Index i) {
           i[x->axis()] += integer(in[1]);
           return of(in[0])[i];
+        });
+      case Op::Concat:
+        return fill([&](Index i) {
+          auto part = in.begin();
+          while (i[x->axis()] >= part->size(x->axis())) i[x->axis()] -= part++->size(x->axis());
+          return of(*part)[i];
         });
       case Op::Gather:
         return fill([&](const Index& i) { return of(in[0])[looked_up(x, i, of(in[0]).shape)]; });
@@ -167,10 +175,12 @@ class Evaluator {
       arguments[id(body.arguments[i])] = of(x->inputs[i]).elements;
     }
     std::vector<Array> results(body.first_history() + body.carries);
+    for (int i = body.carries; i < std::ssize(results); ++i) {
+      results[i].resize(element_count(actual(scan_result(x, i).shape())));
+    }
     for (std::int64_t done = 0; done < steps; ++done) {
       const std::int64_t t = body.reverse ? steps - 1 - done : done;
       const auto stack = [&](Array& all, const Array& one) {
-        all.resize(one.size() * steps);
         std::ranges::copy(one, all.begin() + t * std::ssize(one));
       };
       for (int i = body.carries; i < body.first_captured(); ++i) {
@@ -179,6 +189,7 @@ class Evaluator {
         arguments[id(body.arguments[i])].assign(all.begin() + t * size,
                                                 all.begin() + (t + 1) * size);
       }
+      if (body.condition && arguments[id(body.arguments[*body.condition])][0] == 0) continue;
       const std::vector<Array> next = Evaluator(arguments).run(body.results);
       for (int i = 0; i < body.carries; ++i) {
         Array& carry = arguments[id(body.arguments[i])];

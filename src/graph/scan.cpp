@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <ranges>
+
 #include "graph/shapes.hpp"
-#include "graph/vjp.hpp"
 #include "graph/walk.hpp"
 #include "ppl/ops.hpp"
 
@@ -11,188 +13,206 @@ namespace ppl {
 namespace {
 
 Tensor argument_like(DType dtype, Shape shape) {
-  return variable("a scan's argument", Role::Temporary, dtype, std::move(shape));
+  return make_node(Op::Variable, dtype, std::move(shape), {},
+                   {.name = "a scan's carry", .reason = "it passes from step to step"});
 }
 
-Shape stacked(const Axis& steps, Shape shape) {
-  shape.insert(shape.begin(), steps);
-  return shape;
+void append(Tensors& to, const Tensors& more) { to.insert(to.end(), more.begin(), more.end()); }
+
+int place_of(const Tensor& x, const Tensors& among) {
+  return static_cast<int>(std::ranges::find(among, id(x), id) - among.begin());
 }
 
-/// Makes an input of everything that does not change between steps. That closes the body, and moves
-/// its invariant work out of the loop.
+}  // namespace
+
 void capture(Body& body, Tensors& inputs) {
   const Tensors order = topological_order(body.results);
-  const NodeSet varying = dependents(order, body.arguments);
+  Tensors sources = body.arguments;
+  if (body.segments) sources.push_back(body.segments->begin);
+  NodeSet inside = dependents(order, sources);
+  // A broadcast outside would be stored whole, and the start of a slice must stay a number.
+  for (const Tensor& x : std::views::reverse(order)) {
+    if (!inside.contains(id(x))) continue;
+    for (const Tensor& input : x->inputs) {
+      if (input->is(Fn::Copy) || (is_scalar_constant(input) && !is_real(input.dtype()))) {
+        inside.insert(id(input));
+      }
+    }
+  }
   NodeMap<Tensor> captured;
   const auto use = [&](const Tensor& x) {
-    if (varying.contains(id(x)) || captured.contains(id(x))) return;
+    if (inside.contains(id(x)) || captured.contains(id(x))) return;
     inputs.push_back(x);
-    captured[id(x)] = body.arguments.emplace_back(argument_like(x.dtype(), x.shape()));
+    captured[id(x)] = body.arguments.emplace_back(storage_for(x, nullptr));
   };
   for (const Tensor& x : order) {
-    if (!varying.contains(id(x))) continue;
+    if (!inside.contains(id(x))) continue;
     for (const Tensor& input : x->inputs) use(input);
   }
   for (const Tensor& result : body.results) use(result);
   body.results = substitute(body.results, captured);
 }
 
-Tensor checked_carry(std::size_t index, const Tensor& before, const Tensor& after) {
-  Tensor next = after->attributes.literal ? cast(after, before.dtype()) : after;
-  if (next.shape() != before.shape() || next.dtype() != before.dtype()) {
+ScanBuilder::ScanBuilder(const Axis& steps, bool reverse)
+    : body_{.steps = steps, .reverse = reverse} {
+  check_size({steps});
+}
+
+ScanBuilder::ScanBuilder(const Segments& segments, bool reverse)
+    : ScanBuilder((segments.whole.size + segments.size - 1) / segments.size, reverse) {
+  body_.segments = segments;
+}
+
+Tensor ScanBuilder::carry(const Tensor& initial) {
+  initial_.push_back(initial->attributes.literal ? cast(initial, DType::Float32) : initial);
+  body_.results.push_back(argument_like(initial_.back().dtype(), initial.shape()));
+  ++body_.carries;
+  return body_.arguments.emplace_back(body_.results.back());
+}
+
+Tensor ScanBuilder::slice_of(const Tensor& sequence) {
+  if (sequence.rank() == 0 || sequence.shape().front() != steps()) {
     fail("scan",
-         fmt::format("carry {} starts as {}{}, but the body turns it into {}{}", index,
-                     to_string(before.dtype()), to_string(before.shape()), to_string(next.dtype()),
+         fmt::format("a sequence of shape {} does not have {} steps", to_string(sequence.shape()),
+                     steps().size),
+         {});
+  }
+  sequences_.push_back(sequence);
+  ++body_.sequences;
+  // What is known of the whole is known of a slice, so observations in the body are checked.
+  return slices_.emplace_back(variable(
+      "a scan's slice", Role::Temporary, sequence.dtype(), without_axis(sequence.shape(), 0),
+      sequence->op == Op::Constant ? facts_of(sequence) : sequence->attributes.facts));
+}
+
+Tensors ScanBuilder::carries(const Tensors& initial) {
+  Tensors arguments;
+  for (const Tensor& x : initial) arguments.push_back(carry(x));
+  return arguments;
+}
+
+Tensors ScanBuilder::slices_of(const Tensors& sequences) {
+  Tensors arguments;
+  for (const Tensor& x : sequences) arguments.push_back(slice_of(x));
+  return arguments;
+}
+
+void ScanBuilder::set_next(const Tensor& carry, const Tensor& value) {
+  const int number = number_of(carry);
+  const Tensor next = value->attributes.literal ? cast(value, carry.dtype()) : value;
+  if (next.shape() != carry.shape() || next.dtype() != carry.dtype()) {
+    fail("scan",
+         fmt::format("carry {} starts as {}{}, but the body turns it into {}{}", number,
+                     to_string(carry.dtype()), to_string(carry.shape()), to_string(next.dtype()),
                      to_string(next.shape())),
-         after->origin);
+         value->origin);
   }
-  return next;
+  body_.results[number] = next;
 }
 
-Tensor or_zeros(const Tensor& x, const Tensor& like) {
-  return x.defined() ? x : zeros(like.shape(), like.dtype());
+void ScanBuilder::set_next(const Tensors& carries, const Tensors& values) {
+  if (values.size() != carries.size()) {
+    fail("scan",
+         fmt::format("the body is given {} carries but returns {}", carries.size(), values.size()),
+         {});
+  }
+  for (std::size_t i = 0; i < carries.size(); ++i) set_next(carries[i], values[i]);
 }
 
-/// A second scan in the other direction. It reads the forward carries, recomputes each step from
-/// them, and carries the cotangents of the carries and the running totals of the captured values.
-class BackwardScan {
- public:
-  BackwardScan(const Tensor& scan, const Tensors& cotangents, const std::vector<bool>& wanted)
-      : scan_(scan), body_(scan->body()) {
-    for (int i = 0; i < static_cast<int>(scan->inputs.size()); ++i) {
-      const Tensor& input = scan->inputs[i];
-      const bool is_carry = i < body_.carries;
-      const bool is_sequence = !is_carry && i < body_.first_captured();
-      if (is_carry || is_sequence) sequences_.push_back(is_carry ? history(i) : input);
-      if (!is_real(input.dtype()) || !(is_carry || wanted[i])) continue;
-      (is_sequence ? emitted_ : carried_).push_back(i);
-      if (!is_sequence) initial_.push_back(or_zeros(is_carry ? cotangents[i] : Tensor(), input));
-    }
-    for (int i = body_.carries; i < static_cast<int>(cotangents.size()); ++i) {
-      if (!cotangents[i].defined()) continue;
-      seeded_.push_back(i);
-      sequences_.push_back(cotangents[i]);
-    }
+int ScanBuilder::number_of(const Tensor& carry) const { return place_of(carry, body_.arguments); }
+
+bool ScanBuilder::varies(const Tensor& x) const {
+  Tensors arguments = body_.arguments;
+  append(arguments, slices_);
+  return dependents(topological_order({x}), arguments).contains(id(x));
+}
+
+Tensor ScanBuilder::node(const Tensors& outputs) const {
+  Body body = body_;
+  Tensors inputs = initial_;
+  append(body.arguments, slices_);
+  append(inputs, sequences_);
+  for (const Tensor& x : outputs) {
+    body.results.push_back(x->attributes.literal ? cast(x, DType::Float32) : x);
   }
+  if (condition_.defined()) body.condition = place_of(condition_, body.arguments);
+  capture(body, inputs);
+  return make_node(Op::Scan, DType::Float32, {}, std::move(inputs),
+                   {.body = std::make_shared<const Body>(std::move(body))});
+}
 
-  Tensors input_cotangents() const {
-    const ScanBody body = [this](const Tensors& carry, const Tensors& x) { return step(carry, x); };
-    const ScanResult result = scan_along(body_.steps, !body_.reverse, body, initial_, sequences_);
-    Tensors cotangents(scan_->inputs.size());
-    for (std::size_t k = 0; k < carried_.size(); ++k) cotangents[carried_[k]] = result.carry[k];
-    for (std::size_t k = 0; k < emitted_.size(); ++k) cotangents[emitted_[k]] = result.outputs[k];
-    return cotangents;
+ScanResult ScanBuilder::finish(const Tensors& outputs) const {
+  const Tensor scan = node(outputs);
+  ScanResult result;
+  for (int i = 0; i < scan->body().first_history(); ++i) {
+    (i < body_.carries ? result.carry : result.outputs).push_back(scan_result(scan, i));
   }
-
- private:
-  Tensor history(int carry) const { return scan_result(scan_, body_.first_history() + carry); }
-
-  ScanResult step(const Tensors& carry, const Tensors& slices) const {
-    Tensors outputs;
-    Tensors seeds;
-    for (std::size_t k = 0; k < carried_.size(); ++k) {
-      const bool is_carry = carried_[k] < body_.carries;
-      outputs.push_back(is_carry ? body_.results[carried_[k]] : body_.arguments[carried_[k]]);
-      seeds.push_back(carry[k]);
-    }
-    for (std::size_t k = 0; k < seeded_.size(); ++k) {
-      const int past_outputs = seeded_[k] - body_.first_history();
-      outputs.push_back(past_outputs < 0 ? body_.results[seeded_[k]]
-                                         : body_.arguments[past_outputs]);
-      seeds.push_back(slices[body_.first_captured() + k]);
-    }
-    Tensors arguments;
-    for (const int i : carried_) arguments.push_back(body_.arguments[i]);
-    for (const int i : emitted_) arguments.push_back(body_.arguments[i]);
-
-    NodeMap<Tensor> actual;
-    for (int i = 0; i < static_cast<int>(body_.arguments.size()); ++i) {
-      actual[id(body_.arguments[i])] = i < body_.first_captured() ? slices[i] : scan_->inputs[i];
-    }
-    const Tensors gradients = substitute(vjp(outputs, seeds, arguments), actual);
-    const auto split = gradients.begin() + static_cast<std::ptrdiff_t>(carried_.size());
-    return {.carry = {gradients.begin(), split}, .outputs = {split, gradients.end()}};
-  }
-
-  Tensor scan_;
-  const Body& body_;
-  std::vector<int> carried_;  ///< The inputs whose cotangents are carries here,
-  std::vector<int> emitted_;  ///< and those whose cotangents are outputs.
-  std::vector<int> seeded_;   ///< The stacked results that have a cotangent.
-  Tensors initial_;
-  Tensors sequences_;
-};
-
-}  // namespace
-
-ScanResult scan(const ScanBody& body, const Tensors& initial, const Tensors& sequences,
-                const ScanOptions& options) {
-  if (options.length) return scan_along(*options.length, options.reverse, body, initial, sequences);
-  if (sequences.empty() || sequences.front().rank() == 0) {
-    fail("scan", "give a length, or a sequence with at least one axis", {});
-  }
-  return scan_along(sequences.front().shape().front(), options.reverse, body, initial, sequences);
+  return result;
 }
 
 ScanResult scan_along(const Axis& steps, bool reverse, const ScanBody& body, const Tensors& initial,
                       const Tensors& sequences) {
-  check_size({steps});
-  Tensors inputs;
-  Tensors carry;
-  Tensors slices;
-  for (const Tensor& x : initial) {
-    inputs.push_back(x->attributes.literal ? cast(x, DType::Float32) : x);
-    carry.push_back(argument_like(inputs.back().dtype(), x.shape()));
-  }
-  for (const Tensor& x : sequences) {
-    if (x.rank() == 0 || x.shape().front() != steps) {
-      fail("scan",
-           fmt::format("a sequence of shape {} does not have {} steps", to_string(x.shape()),
-                       steps.size),
-           x->origin);
+  ScanBuilder loop(steps, reverse);
+  const Tensors carries = loop.carries(initial);
+  const ScanResult traced = body(carries, loop.slices_of(sequences));
+  loop.set_next(carries, traced.carry);
+  return loop.finish(traced.outputs);
+}
+
+WhileResult repeat_while(const std::function<Tensor(const Tensors&)>& condition,
+                         const std::function<Tensors(const Tensors&)>& body, const Tensors& initial,
+                         std::int64_t max_steps) {
+  if (max_steps < 0) fail("while_loop", fmt::format("max_steps is {}", max_steps), {});
+  const auto holds = [&](const Tensors& values) {
+    const Tensor truth = condition(values);
+    if (truth.size() != 1) {
+      fail("while_loop",
+           fmt::format("the condition has shape {}, but must be one number; reduce it with max",
+                       to_string(truth.shape())),
+           truth->origin);
     }
-    inputs.push_back(x);
-    slices.push_back(argument_like(x.dtype(), {x.shape().begin() + 1, x.shape().end()}));
-  }
-
-  const ScanResult traced = body(carry, slices);
-  if (traced.carry.size() != carry.size()) {
-    fail("scan",
-         fmt::format("the body is given {} carries but returns {}", carry.size(),
-                     traced.carry.size()),
-         {});
-  }
-  Body inside{.arguments = carry,
-              .carries = static_cast<int>(carry.size()),
-              .sequences = static_cast<int>(slices.size()),
-              .steps = steps,
-              .reverse = reverse};
-  inside.arguments.insert(inside.arguments.end(), slices.begin(), slices.end());
-  for (std::size_t i = 0; i < carry.size(); ++i) {
-    inside.results.push_back(checked_carry(i, carry[i], traced.carry[i]));
-  }
-  inside.results.insert(inside.results.end(), traced.outputs.begin(), traced.outputs.end());
-  capture(inside, inputs);
-
-  const Tensor node = make_node(Op::Scan, DType::Float32, {}, std::move(inputs),
-                                {.body = std::make_shared<const Body>(std::move(inside))});
-  ScanResult result;
-  for (int i = 0; i < node->body().first_history(); ++i) {
-    (i < node->body().carries ? result.carry : result.outputs).push_back(scan_result(node, i));
-  }
-  return result;
+    return reshape(cast(truth, DType::Bool), {});
+  };
+  ScanBuilder loop(max_steps, false);
+  const Tensors carries = loop.carries(initial);
+  const Tensors next = body(carries);
+  loop.set_next(carries, next);
+  const Tensor steps = loop.carry(zeros({}, DType::Int64));
+  loop.set_next(steps, steps + 1);
+  const Tensor running = loop.carry(holds(initial));
+  loop.set_next(running, holds(next));
+  loop.set_condition(running);
+  const Tensors last = loop.finish({}).carry;
+  return {{last.begin(), last.end() - 2}, last[initial.size()], logical_not(last.back())};
 }
 
 Tensor scan_result(const Tensor& scan, int index) {
   const Body& body = scan->body();
   const Tensor& one = body.results[index % body.first_history()];
-  const Shape shape = index < body.carries ? one.shape() : stacked(body.steps, one.shape());
-  return make_node(Op::Result, one.dtype(), shape, {scan}, {.axis = index}, one->origin);
+  Shape shape = one.shape();
+  if (body.segments && index >= body.carries && index < body.first_history()) {
+    shape.front() = body.segments->whole;
+  } else if (index >= body.carries) {
+    shape.insert(shape.begin(), body.steps);
+  }
+  const Label same(attribution_of(*scan.node()));
+  return make_node(Op::Result, one.dtype(), shape, {scan}, {.axis = index});
 }
 
-Tensors scan_vjp(const Tensor& scan, const Tensors& cotangents, const std::vector<bool>& wanted) {
-  return BackwardScan(scan, cotangents, wanted).input_cotangents();
+Tensor with_body(const Tensor& scan, Body body, Tensors inputs) {
+  const Label same(attribution_of(*scan.node()));
+  return make_node(Op::Scan, scan.dtype(), {}, std::move(inputs),
+                   {.body = std::make_shared<const Body>(std::move(body))});
+}
+
+bool is_history(const Tensor& x) {
+  return x->op == Op::Result && x->axis() >= x->inputs[0]->body().first_history();
+}
+
+const char* reason_to_stack(const Tensor& result) {
+  if (!is_history(result)) return "a scan returns it";
+  return result->inputs[0]->body().segments ? "checkpoints, from which the backward pass restarts"
+                                            : "the backward pass reads each step's carry";
 }
 
 }  // namespace ppl

@@ -59,7 +59,8 @@ std::string varying_axis_hint(const Shape& a, const Shape& b) {
   for (const Axis& x : a) {
     for (const Axis& y : b) {
       if (x.size == y.size && x.extent != y.extent) {
-        return "; a minibatch is sometimes short, so build shapes from its plate's axis()";
+        return "; an axis is sometimes short, so build shapes from its plate's axis(), or from the "
+               "same up_to()";
       }
     }
   }
@@ -68,6 +69,11 @@ std::string varying_axis_hint(const Shape& a, const Shape& b) {
 
 Shape with_axis(Shape shape, int axis, const Axis& replacement) {
   shape[axis] = replacement;
+  return shape;
+}
+
+Shape without_axis(Shape shape, int axis) {
+  shape.erase(shape.begin() + axis);
   return shape;
 }
 
@@ -90,6 +96,15 @@ std::vector<std::int64_t> contiguous_strides(const Shape& shape) {
 
 Tensor along_axis(const Tensor& vector, int axis, int rank) {
   return reshape(vector, with_axis(with_rank({}, rank), axis, vector.shape().front()));
+}
+
+Tensor move_axis(const Tensor& x, int from, int to) {
+  std::vector<int> order;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (axis != from) order.push_back(axis);
+  }
+  order.insert(order.begin() + to, from);
+  return transpose(x, order);
 }
 
 Tensor sum_to(const Tensor& x, const Shape& shape) {

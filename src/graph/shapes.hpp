@@ -28,6 +28,7 @@ Shape broadcast_or_fail(std::string_view op, const Shape& a, const Shape& b,
 std::string varying_axis_hint(const Shape& a, const Shape& b);
 
 Shape with_axis(Shape shape, int axis, const Axis& replacement);
+Shape without_axis(Shape shape, int axis);
 /// Adds unit axes in front.
 Shape with_rank(Shape shape, int rank);
 Shape without_units(Shape shape);
@@ -36,6 +37,8 @@ std::vector<std::int64_t> contiguous_strides(const Shape& shape);
 
 /// A vector, reshaped to lie along one axis of `rank`.
 Tensor along_axis(const Tensor& vector, int axis, int rank);
+/// The other axes keep their order.
+Tensor move_axis(const Tensor& x, int from, int to);
 /// Undoes a broadcast from `shape` by summing.
 Tensor sum_to(const Tensor& x, const Shape& shape);
 

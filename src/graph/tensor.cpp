@@ -34,6 +34,14 @@ Tensor copy_of(std::span<const T> values, const Shape& shape, DType dtype) {
 
 }  // namespace
 
+Axis up_to(std::int64_t capacity) {
+  if (capacity < 1) {
+    throw Error(fmt::format("up_to: the capacity must be at least 1, but is {}", capacity));
+  }
+  const std::string name = fmt::format("the length of an axis of up to {}", capacity);
+  return {capacity, variable(name, Role::Minibatch, DType::Int64, {}).node()};
+}
+
 std::int64_t element_count(const Shape& shape) {
   std::int64_t count = 1;
   for (const Axis& axis : shape) count *= axis.size;

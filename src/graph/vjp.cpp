@@ -23,12 +23,15 @@ Tensor scatter_like(const Tensor& x, const Tensor& g, const Tensor& index, int a
                    {g, index}, {.fn = Fn::Add, .axis = axis});
 }
 
-/// Zeros with `g` placed from `begin`. As a lookup and not a scatter, it runs in parallel.
-Tensor padded(const Tensor& g, const Axis& length, const Tensor& begin, int axis) {
-  if (g.size(axis) == 0) return zeros(with_axis(g.shape(), axis, length), g.dtype());
-  const Tensor source = along_axis(arange(length) - begin, axis, g.rank());
-  return where(logical_and(source >= 0, source < g.size(axis)), take_along_axis(g, source, axis),
-               0);
+Tensor slice_vjp(const Tensor& y, const Tensor& g) {
+  const auto begin = static_cast<std::int64_t>(constant_element(y->inputs[1]));
+  return pad(g, y->axis(), begin, y->inputs[0].size(y->axis()) - begin - g.size(y->axis()));
+}
+
+Tensor concat_vjp(const Tensor& y, int operand, const Tensor& g) {
+  std::int64_t begin = 0;
+  for (int i = 0; i < operand; ++i) begin += y->inputs[i].size(y->axis());
+  return slice(g, y->axis(), begin, begin + y->inputs[operand].size(y->axis()));
 }
 
 Tensor untranspose(const Tensor& g, const std::vector<int>& order) {
@@ -49,7 +52,8 @@ Tensor operand_vjp(const Tensor& y, int operand, const Tensor& g) {
     case Op::Gradient: return operand == 0 ? g : Tensor();
     case Op::Reshape: return reshape(g, in[0].shape());
     case Op::Transpose: return untranspose(g, y->attributes.order);
-    case Op::Slice: return padded(g, in[0].shape()[axis], in[1], axis);
+    case Op::Slice: return slice_vjp(y, g);
+    case Op::Concat: return concat_vjp(y, operand, g);
     case Op::Gather: return scatter_like(in[0], g, in[1], axis);
     case Op::ScatterAdd: return take_along_axis(g, in[1], axis);
     case Op::Constant:
@@ -58,6 +62,7 @@ Tensor operand_vjp(const Tensor& y, int operand, const Tensor& g) {
     case Op::Sparse:
     case Op::Scan:
     case Op::Result:
+    case Op::Custom:
     case Op::Assign: return {};
   }
   return {};
@@ -68,6 +73,21 @@ void accumulate(Tensor& total, const Tensor& term) {
 }
 
 }  // namespace
+
+Tensors operand_vjps(const Tensor& y, const Tensor& cotangent,
+                     const std::function<bool(const Tensor&)>& wanted) {
+  if (y->op == Op::Custom) {
+    Tensors terms = (*y->attributes.rule)(y, cotangent);
+    terms.emplace(terms.begin());
+    terms.resize(y->inputs.size());
+    return terms;
+  }
+  Tensors terms;
+  for (int i = 0; i < std::ssize(y->inputs); ++i) {
+    terms.push_back(wanted(y->inputs[i]) ? operand_vjp(y, i, cotangent) : Tensor());
+  }
+  return terms;
+}
 
 Tensors vjp(const Tensors& outputs, const Tensors& cotangents, const Tensors& inputs) {
   NodeSet stops;
@@ -87,6 +107,7 @@ Tensors vjp(const Tensors& outputs, const Tensors& cotangents, const Tensors& in
   for (const Tensor& y : std::views::reverse(order)) {
     if (!wanted(y) || stops.contains(id(y))) continue;
     const Tensor g = totals[id(y)];
+    const Label label({y->origin, y->label, true});
     if (y->op == Op::Scan && scan_totals.contains(id(y))) {
       std::vector<bool> flags;
       for (const Tensor& x : y->inputs) flags.push_back(wanted(x));
@@ -98,10 +119,10 @@ Tensors vjp(const Tensors& outputs, const Tensors& cotangents, const Tensors& in
       results.resize(body.first_history() + body.carries);
       accumulate(results[y->axis()], g);
     } else if (g.defined()) {
-      for (int i = 0; i < static_cast<int>(y->inputs.size()); ++i) {
+      const Tensors terms = operand_vjps(y, g, wanted);
+      for (std::size_t i = 0; i < terms.size(); ++i) {
         const Tensor& x = y->inputs[i];
-        const Tensor term = wanted(x) ? operand_vjp(y, i, g) : Tensor();
-        if (term.defined()) accumulate(totals[id(x)], sum_to(term, x.shape()));
+        if (terms[i].defined() && wanted(x)) accumulate(totals[id(x)], sum_to(terms[i], x.shape()));
       }
     }
   }

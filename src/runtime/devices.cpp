@@ -23,11 +23,13 @@ namespace {
 /// long as creating a context and compiling kernels.
 constexpr double work_worth_a_gpu = 1e8;
 
-/// A scan runs in one block, and a scatter has few blocks, whose threads each read all its indices.
+/// A scan runs in one block unless its steps are few and large. A scatter has few blocks, whose
+/// threads each read all its indices.
 bool is_serial_on_a_gpu(const Tensor& x) {
+  constexpr std::int64_t most_steps = 1000;
   constexpr std::int64_t most_indices = 1 << 16;
-  return x->op == Op::Scan ||
-         (x->op == Op::ScatterAdd && x->inputs[0].size(x->axis()) > most_indices);
+  if (x->op == Op::Scan) return x->body().steps.size > most_steps;
+  return x->op == Op::ScatterAdd && x->inputs[0].size(x->axis()) > most_indices;
 }
 
 /// None if `name` is not "cuda" or "cuda:N".

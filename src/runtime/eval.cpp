@@ -8,7 +8,6 @@
 #include "graph/shapes.hpp"
 #include "ppl/error.hpp"
 #include "ppl/ops.hpp"
-#include "runtime/machine.hpp"
 
 namespace ppl {
 namespace {
@@ -16,25 +15,7 @@ namespace {
 /// The ends of a long axis that are printed.
 constexpr std::int64_t edge_items = 4;
 
-void refuse_traced(const Tensors& tensors, const Tensors& allowed = {}) {
-  for (const Tensor& x : topological_order(tensors)) {
-    Tensor traced = x->op == Op::Variable ? x : Tensor();
-    for (const Axis& axis : x.shape()) {
-      if (axis.extent) traced = Tensor(axis.extent);
-    }
-    if (!traced.defined() || std::ranges::count(allowed, id(traced), id) > 0) continue;
-    throw Error(fmt::format(
-        "this value depends on {}, which is only being traced and cannot be read on the host. To "
-        "choose by a value, use where(); to loop over values, use scan()",
-        describe(*traced.node())));
-  }
-}
-
-Tensors read_results(Machine& machine, const Job& job, const Tensors& results) {
-  Tensors values;
-  for (const Tensor& result : results) values.push_back(machine.read(job, result));
-  return values;
-}
+std::string argument_name(std::size_t number) { return fmt::format("argument {}", number); }
 
 void print(std::ostream& out, const Tensor& x, int axis, std::int64_t first) {
   if (axis == x.rank()) {
@@ -61,22 +42,30 @@ void print(std::ostream& out, const Tensor& x, int axis, std::int64_t first) {
 ProgramGraph program_computing(const Tensors& values, bool repeats) {
   ProgramGraph graph{.phases = {{.name = "compute"}}, .repeats = repeats};
   for (const Tensor& x : values) {
-    graph.results.push_back(
-        variable("result", Role::Temporary, x.dtype(), x.shape(), {}, x->origin));
+    graph.results.push_back(storage_for(x, "it is a result"));
     graph.phases[0].effects.push_back(assign(graph.results.back(), x));
   }
   return graph;
 }
 
+Tensors results_of(Machine& machine, Job& job, const Arguments& arguments) {
+  machine.run(job, [&](const Inputs& inputs) { arguments.fill(job, inputs); });
+  Tensors values;
+  for (const Tensor& result : job.graph.results) {
+    values.push_back(arguments.trimmed(machine.read(job, result), result.shape()));
+  }
+  return values;
+}
+
 Tensors eval(const Tensors& tensors, const DeviceOptions& options) {
   if (std::ranges::all_of(tensors, [](const Tensor& x) { return x->op == Op::Constant; }))
     return tensors;
-  refuse_traced(tensors);
-  const ProgramGraph graph = program_computing(tensors, false);
+  const Arguments none;
+  none.refuse_traced(tensors);
   Machine machine(options);
-  const JobHandle job = machine.add(graph);
-  machine.run(*job, [](const Inputs&) {});
-  return read_results(machine, *job, graph.results);
+  const JobHandle job = machine.add(program_computing(tensors, false));
+  machine.set_budget(options.memory);
+  return results_of(machine, *job, none);
 }
 
 Tensor eval(const Tensor& x) { return eval(Tensors{x}).front(); }
@@ -102,22 +91,23 @@ std::ostream& operator<<(std::ostream& out, const Tensor& x) {
 
 struct Function::Impl {
   Machine machine;
-  Tensors arguments{};
-  Tensors results{};
+  std::size_t arity;
+  Arguments arguments{};
   JobHandle job{};
 };
 
 Function::Function(const Body& body, const Tensors& like, const DeviceOptions& options)
-    : impl_(new Impl{Machine(options)}) {
+    : impl_(new Impl{Machine(options), like.size()}) {
+  Arguments& arguments = impl_->arguments;
+  Tensors variables;
   for (const Tensor& x : like) {
-    const std::string name = fmt::format("argument {}", impl_->arguments.size());
-    impl_->arguments.push_back(variable(name, Role::Minibatch, x.dtype(), x.shape()));
+    variables.push_back(arguments.declare(argument_name(variables.size()), x.dtype(), x.shape()));
   }
-  const Tensors values = body(impl_->arguments);
-  refuse_traced(values, impl_->arguments);
-  const ProgramGraph graph = program_computing(values, true);
-  impl_->results = graph.results;
-  impl_->job = impl_->machine.add(graph);
+  const Tensors values = body(variables);
+  arguments.refuse_traced(values);
+  arguments.note_lookups(values);
+  impl_->job = impl_->machine.add(program_computing(values, true));
+  impl_->machine.set_budget(options.memory);
 }
 
 Function::Function(Function&&) noexcept = default;
@@ -125,26 +115,14 @@ Function& Function::operator=(Function&&) noexcept = default;
 Function::~Function() = default;
 
 Tensors Function::operator()(const Tensors& arguments) {
-  if (arguments.size() != impl_->arguments.size()) {
-    throw Error(fmt::format("the function was compiled for {} arguments, not {}",
-                            impl_->arguments.size(), arguments.size()));
+  if (arguments.size() != impl_->arity) {
+    throw Error(fmt::format("the function was compiled for {} arguments, not {}", impl_->arity,
+                            arguments.size()));
   }
-  Tensors values;
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    const Tensor& expected = impl_->arguments[i];
-    if (arguments[i].shape() != expected.shape()) {
-      throw Error(fmt::format("argument {} has shape {}, but the function was compiled for {}", i,
-                              to_string(arguments[i].shape()), to_string(expected.shape())));
-    }
-    values.push_back(eval(cast(arguments[i], expected.dtype())));
-  }
-  impl_->machine.run(*impl_->job, [&](const Inputs& inputs) {
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      const std::span<std::byte> room = inputs.of<std::byte>(impl_->arguments[i]);
-      std::copy_n(values[i]->attributes.bytes->begin(), room.size(), room.begin());
-    }
-  });
-  return read_results(impl_->machine, *impl_->job, impl_->results);
+  Arguments::Values values;
+  for (const Tensor& x : arguments) values.emplace(argument_name(values.size()), x);
+  impl_->arguments.set(values);
+  return results_of(impl_->machine, *impl_->job, impl_->arguments);
 }
 
 MemoryReport Function::memory() const { return impl_->machine.memory(); }

@@ -41,15 +41,16 @@ Tensors grad(const Tensor& output, const Tensors& inputs) {
     if (!is_real(x.dtype()) || x->attributes.literal) {
       fail("grad", "an input must be a real tensor, not an integer or a bare number", x->origin);
     }
-    const Tensor fresh = variable("input", Role::Temporary, x.dtype(), x.shape(), {}, x->origin);
+    const Tensor fresh = storage_for(x, nullptr);
     stand_ins.push_back(hide.emplace(id(x), fresh).first->second);
     reveal[id(stand_ins.back())] = x;
   }
-  const Tensors simplified = simplify({hidden(output, hide)});
+  const Tensors simplified = simplify({hidden(output, hide)}, Purpose::Differentiate);
   Tensors gradients = substitute(vjp(simplified, {ones({}, output.dtype())}, stand_ins), reveal);
   for (int i = 0; i < std::ssize(gradients); ++i) {
     Tensors recipe{gradients[i], output};
     recipe.insert(recipe.end(), inputs.begin(), inputs.end());
+    const Label label({inputs[i]->origin, inputs[i]->label, true});
     gradients[i] = make_node(Op::Gradient, inputs[i].dtype(), inputs[i].shape(), std::move(recipe),
                              {.axis = i});
   }

@@ -14,22 +14,32 @@ bool is_external(const Buffer& buffer) { return buffer.kind == Buffer::Kind::Ext
 struct Kind {
   const char* name;
   std::int64_t MemoryReport::* total;
+  const char* reason;
 };
 
 Kind kind_of(Role role) {
   switch (role) {
-    case Role::Minibatch: return {"minibatch", &MemoryReport::minibatch};
-    case Role::Parameter: return {"parameters", &MemoryReport::parameters};
-    case Role::Optimizer: return {"optimizer", &MemoryReport::optimizer};
-    case Role::Constant: return {"constants", &MemoryReport::constants};
+    case Role::Minibatch: return {"minibatch", &MemoryReport::minibatch, "each step is given it"};
+    case Role::Parameter: return {"parameters", &MemoryReport::parameters, "it is fitted"};
+    case Role::Optimizer: return {"optimizer", &MemoryReport::optimizer, "each update needs it"};
+    case Role::Constant: return {"constants", &MemoryReport::constants, "every step reads it"};
     case Role::Temporary: break;
   }
-  return {"scratch", &MemoryReport::scratch};
+  return {"scratch", &MemoryReport::scratch, "the next ops read it"};
 }
 
-MemoryReport::Value entry_for(const Tensor& value) {
-  return {describe(*value.node()), kind_of(role_of(value)).name, to_string(value.shape()),
-          to_string(value->origin), bytes_of(value)};
+MemoryReport::Value entry_for(const Tensor& value, int copies = 1) {
+  const Kind kind = kind_of(role_of(value));
+  const std::string name = describe(*value.node());
+  const bool has_label = value->label && !name.starts_with(*value->label);
+  const char* reason = copies > 1 ? "each worker holds a tile of it" : kind.reason;
+  return {.name = value->backward ? "backward " + name : name,
+          .label = has_label ? *value->label : "",
+          .kind = kind.name,
+          .shape = to_string(value.shape()),
+          .reason = value->attributes.reason != nullptr ? value->attributes.reason : reason,
+          .origin = to_string(value->origin),
+          .bytes = bytes_of(value) * copies};
 }
 
 }  // namespace
@@ -84,7 +94,7 @@ MemoryReport ArenaLayout::report(const std::vector<const Program*>& programs) co
   if (!programs.empty()) {
     // The program that needs the most scratch is the one that explains its size.
     for (const Buffer& buffer : std::ranges::max(programs, {}, &Program::scratch_bytes)->buffers) {
-      if (buffer.is_in_scratch()) report.largest.push_back(entry_for(buffer.value));
+      if (buffer.is_in_scratch()) report.largest.push_back(entry_for(buffer.value, buffer.copies));
     }
   }
   std::ranges::stable_sort(report.largest, std::greater(), &MemoryReport::Value::bytes);

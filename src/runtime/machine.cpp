@@ -6,6 +6,7 @@
 
 #include "ppl/error.hpp"
 #include "ppl/log.hpp"
+#include "runtime/budget.hpp"
 #include "runtime/devices.hpp"
 
 namespace ppl {
@@ -74,7 +75,37 @@ JobHandle Machine::add(const ProgramGraph& graph) {
   jobs_.push_back(job);
   if (!layout_.has_room_for(job->compiled.setup) || !layout_.has_room_for(job->compiled.main))
     replan();
+  if (budget_ == 0 || layout_.bytes() <= budget_) return job;
+  const Target before = target_;
+  try {
+    meet_budget();
+  } catch (const BudgetError&) {
+    jobs_.pop_back();
+    compile_for(before);
+    throw;
+  }
   return job;
+}
+
+void Machine::set_budget(std::int64_t bytes) {
+  if (bytes < 0) throw Error(fmt::format("the memory budget is {} bytes; for none, give 0", bytes));
+  budget_ = bytes;
+  if (budget_ > 0) meet_budget();
+}
+
+void Machine::meet_budget() {
+  plan_within(budget_, device_->target(), [&](const Target& target) {
+    compile_for(target);
+    return layout_.report(programs());
+  });
+}
+
+void Machine::compile_for(const Target& target) {
+  target_ = target;
+  for (const auto& entry : jobs_) {
+    if (const JobHandle job = entry.lock()) compile(*job);
+  }
+  replan();
 }
 
 void Machine::compile(Job& job) const {
@@ -88,11 +119,7 @@ void Machine::compile(Job& job) const {
 
 void Machine::move_to(std::unique_ptr<Device> device) {
   former_device_ = std::exchange(device_, std::move(device));
-  target_ = device_->target();
-  for (const auto& entry : jobs_) {
-    if (const JobHandle job = entry.lock()) compile(*job);
-  }
-  replan();
+  budget_ > 0 ? meet_budget() : compile_for(device_->target());
 }
 
 void Machine::with_fallback(const std::function<void()>& start) {

@@ -68,6 +68,9 @@ class Machine {
   /// Keeps a variable in the arena whether or not a program uses it.
   void keep(const Tensor& variable);
   JobHandle add(const ProgramGraph& graph);
+  /// Plans all jobs, and those added later, to fit in so many bytes; 0 is no budget. A job that
+  /// cannot is refused with `BudgetError`.
+  void set_budget(std::int64_t bytes);
 
   /// `feed` is called with the `Inputs`, and must set all those that the job uses.
   template <class Feed>
@@ -98,6 +101,8 @@ class Machine {
  private:
   std::vector<const Program*> programs() const;
   void compile(Job& job) const;
+  void compile_for(const Target& target);
+  void meet_budget();
   void replan();
   void reallocate();
   void move_to(std::unique_ptr<Device> device);
@@ -111,6 +116,7 @@ class Machine {
   std::unique_ptr<Device> former_device_;
   std::unique_ptr<Device> device_;
   Target target_;
+  std::int64_t budget_ = 0;
   Tensors state_;
   std::vector<std::weak_ptr<Job>> jobs_;
   ArenaLayout layout_;

@@ -3,10 +3,32 @@
 #include <fmt/core.h>
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <fstream>
 #include <ostream>
 
 namespace ppl {
+namespace {
+
+/// A field of the kernel's account of this process; negative if there is none.
+std::int64_t status_bytes(std::string_view field) {
+  std::ifstream status("/proc/self/status");
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with(field)) return std::stoll(line.substr(field.size())) * 1024;
+  }
+  return -1;
+}
+
+}  // namespace
+
+std::ostream& operator<<(std::ostream& out, const MemoryReport::Value& value) {
+  const auto after = [](const char* word, const std::string& text) {
+    return text.empty() ? text : word + text;
+  };
+  return out << fmt::format("{:>11}  {:<12}{} {}{}{}{}", format_bytes(value.bytes), value.kind,
+                            value.name, value.shape, after(" in ", value.label),
+                            after(" from ", value.origin), after(": ", value.reason));
+}
 
 std::ostream& operator<<(std::ostream& out, const MemoryReport& report) {
   const auto row = [&](std::string_view name, std::int64_t bytes, std::string_view note = "") {
@@ -25,10 +47,7 @@ std::ostream& operator<<(std::ostream& out, const MemoryReport& report) {
     row("pinned on the host", report.pinned);
   }
   out << "largest values\n";
-  for (const MemoryReport::Value& value : report.largest) {
-    out << fmt::format("{:>11}  {:<12}{} {}{}\n", format_bytes(value.bytes), value.kind, value.name,
-                       value.shape, value.origin.empty() ? "" : " from " + value.origin);
-  }
+  for (const MemoryReport::Value& value : report.largest) out << value << '\n';
   return out;
 }
 
@@ -42,12 +61,11 @@ std::string format_bytes(std::int64_t bytes) {
   return fmt::format("{:.1f} TiB", size);
 }
 
+std::int64_t resident_bytes() { return std::max<std::int64_t>(status_bytes("VmRSS:"), 0); }
+
 // getrusage is only the fallback, because its peak may be that of the parent before exec.
 std::int64_t peak_resident_bytes() {
-  std::ifstream status("/proc/self/status");
-  for (std::string line; std::getline(status, line);) {
-    if (line.starts_with("VmHWM:")) return std::stoll(line.substr(6)) * 1024;
-  }
+  if (const std::int64_t peak = status_bytes("VmHWM:"); peak >= 0) return peak;
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
   return std::int64_t{usage.ru_maxrss} * 1024;

@@ -18,15 +18,16 @@ struct Room {
 };
 
 const std::vector<Room> rooms{
-    {"src/graph", {"error", "version", "tensor", "ops", "random", "scan"}},
+    {"src/graph", {"error", "version", "tensor", "ops", "random", "scan", "label", "linalg"}},
     {"src/compile", {}},
     {"src/device", {}},
     {"src/cpu", {}},
     {"gpu", {}},
     {"src/runtime", {"memory", "eval", "grad", "log", "data", "devices"}},
     {"distributions", {"distributions"}},
-    {"src/effects", {"model", "handlers"}},
-    {"inference", {"guides", "optimizers", "svi", "simulate"}},
+    {"src/effects", {"model", "handlers", "ode"}},
+    {"src/nn", {"nn"}},
+    {"inference", {"guides", "optimizers", "trainer", "svi", "simulate"}},
     {"src/io", {"io"}},
     {"src/spec", {"ppl"}},
     {"src/cli", {}},

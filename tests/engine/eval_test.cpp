@@ -35,8 +35,7 @@ TEST_CASE("a compiled function runs on new arguments") {
               {zeros({3}), zeros({})}, on_device());
   CHECK(to_vector(f({tensor({1, 2, 3}), 1})[0]) == std::vector<double>{2, 4, 6});
   CHECK(to_vector(f({tensor({1, 0, -1}), 0.5})[0]) == std::vector<double>{1, 0, -1});
-  CHECK_REFUSED(f({zeros({4}), 1}),
-                "argument 0 has shape [4], but the function was compiled for [3]");
+  CHECK_REFUSED(f({zeros({4}), 1}), "argument 0 has shape [4], but was compiled for [3]");
   CHECK_REFUSED(f({zeros({3})}), "compiled for 2 arguments, not 1");
 }
 

@@ -48,7 +48,7 @@ TEST_CASE("wrong shapes") {
       [] { observe("y", Normal(0, 1), ones({4}), {batched()}); });
   check_refused(R"(observe "y": the value is the same whichever rows plate "row" picks)",
                 [] { observe("y", Normal(0, 1), tensor({1, 2}), {batched()}); });
-  check_refused("a minibatch is sometimes short, so build shapes from its plate's axis()",
+  check_refused("an axis is sometimes short, so build shapes from its plate's axis()",
                 [] { sample("z", Normal(zeros({2}), 1), {Plate("row", 5, {.batch = 2})}); });
   check_refused(R"(observe "z": it is given a value of shape [3], but its plates span [3, 3])",
                 condition([] { sample("z", Normal(0, 1), {three(), Plate("other", 3)}); },
@@ -84,16 +84,6 @@ TEST_CASE("wrong sites") {
 TEST_CASE("noise is never shared along a plate") {
   check_says(R"(sample "z": its noise has shape [], but its plates ("side") give [3])",
              handle(seed([] { sample("z", Normal(zeros({3}), 1)); }, 1), three()));
-}
-
-TEST_CASE("a site inside a scan") {
-  check_refused("a site uses a value from inside the body of a scan", [] {
-    const auto body = [](const Tensors& carry, const Tensors& y) {
-      observe("y", Normal(carry[0], 1), y[0]);
-      return ScanResult{.carry = {y[0]}};
-    };
-    scan(body, {sample("start", Normal(0, 1))}, {tensor({1, 2, 3})});
-  });
 }
 
 TEST_CASE("wrong params") {

@@ -100,7 +100,9 @@ std::string to_json(const Plan& plan) {
   for (const MemoryReport::Value& value : plan.memory.largest) {
     Json& entry = json["largest"].emplace_back();
     entry["name"] = value.name;
+    entry["label"] = value.label;
     entry["kind"] = value.kind;
+    entry["reason"] = value.reason;
     entry["shape"] = value.shape;
     entry["bytes"] = value.bytes;
   }

@@ -69,6 +69,10 @@ std::string_view to_string(Site::Kind kind) {
     case Site::Kind::Latent: return "latent";
     case Site::Kind::Observed: return "observed";
     case Site::Kind::Param: return "param";
+    case Site::Kind::Factor: return "factor";
+    case Site::Kind::Deterministic: return "deterministic";
+    case Site::Kind::State: return "state";
+    case Site::Kind::Noise: return "noise";
   }
   return {};
 }

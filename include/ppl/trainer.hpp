@@ -1,0 +1,110 @@
+// Minimises a loss over its params, compiled once into a program over one arena.
+//
+//   Trainer trainer([&] { return mean(square(matmul(x, param("w", zeros({3}))) - y)); });
+//   std::cout << trainer.memory();  // before anything is allocated
+//   trainer.run(1000);
+//   Tensor w = trainer.parameter("w");
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "ppl/handlers.hpp"
+#include "ppl/memory.hpp"
+#include "ppl/optimizers.hpp"
+
+namespace ppl {
+
+class Fit;
+
+struct FitOptions {
+  std::uint64_t seed = 0;
+  /// 0 takes one for each core that the process may run on.
+  int threads = 0;
+  /// Of parameters and draws: Float32 or Float64.
+  DType precision = DType::Float32;
+  /// As in `DeviceOptions`.
+  std::string device = "auto";
+  std::int64_t memory = 0;
+  Clipping clip{};
+};
+
+/// Rows of a plate that the caller picks: all different, and at most a batch of them. A plate that
+/// is not subsampled takes all of its rows, and keeps the data's order.
+struct Batch {
+  std::string_view plate;
+  std::span<const std::int64_t> rows;
+};
+
+struct LossAndGradients {
+  double loss = 0;
+  /// For each parameter that the loss depends on, before any clipping. One over a subsampled plate
+  /// has the minibatch's rows alone.
+  NamedTensors gradients;
+};
+
+class Trainer {
+ public:
+  /// Gives one number. It may use plates for minibatches, but must scale them itself.
+  using Loss = std::function<Tensor()>;
+
+  /// Traces and compiles. The arena is allocated at its first use. The loss may be traced again
+  /// later, so what it refers to must outlive the fit.
+  explicit Trainer(Loss loss, Adam optimizer = {}, const FitOptions& options = {});
+  Trainer(Trainer&&) noexcept;
+  Trainer& operator=(Trainer&&) noexcept;
+  /// Returns the memory to the system.
+  virtual ~Trainer();
+
+  /// Gives `input` statements their values, which hold until they are fed again.
+  void feed(const NamedTensors& values);
+
+  /// One update on the next minibatch. Returns the loss before it. An update that is not finite is
+  /// skipped with a warning, and 25 of those in a row throw `DivergenceError`.
+  double step();
+  double step(const Batch& batch);
+  /// A step that does not wait for a GPU, so that the next minibatch is read while it runs. It
+  /// looks for skipped updates at every 32nd step only, and returns the loss when it has.
+  std::optional<double> start_step();
+  /// Returns the last step's loss.
+  double run(std::int64_t steps);
+  void set_learning_rate(double rate);
+
+  std::int64_t steps() const;
+  /// The steps that it takes to visit every row of every subsampled plate.
+  std::int64_t steps_per_epoch() const;
+
+  /// What the next step would compute on these rows, without its update.
+  LossAndGradients gradients(const Batch& batch = {});
+  /// Computes any function of the params and inputs, with layers in evaluation mode and plates
+  /// whole. It is compiled for each call, and shares the arena.
+  Tensors evaluate(const std::function<Tensors()>& function);
+
+  /// These serve states too.
+  Tensor parameter(std::string_view name);
+  void set_parameter(std::string_view name, const Tensor& value);
+  /// A copy of every parameter, and of Adam's "NAME.m", "NAME.v" and "NAME.steps" for each.
+  NamedTensors state();
+
+  /// "cpu" or "cuda:N". Under "auto" it can change until the first step has run.
+  std::string device() const;
+  MemoryReport memory() const;
+  /// The arena's size: 0 until its first use, and `memory().planned_bytes()` from then on.
+  std::int64_t allocated_bytes() const;
+  /// The step's loop nests, as text.
+  std::string listing() const;
+
+ protected:
+  explicit Trainer(std::unique_ptr<Fit> fit);
+  Fit& fit() const { return *fit_; }
+
+ private:
+  std::unique_ptr<Fit> fit_;
+};
+
+}  // namespace ppl

@@ -1,0 +1,69 @@
+#include "graph/origin.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "graph/node.hpp"
+
+namespace ppl {
+namespace {
+
+Attribution& active() {
+  thread_local Attribution attribution;
+  return attribution;
+}
+
+bool is_users_line(std::source_location origin) {
+  if (origin.line() == 0) return false;
+  constexpr std::string_view this_file = std::source_location::current().file_name();
+  constexpr std::string_view root = this_file.substr(0, this_file.rfind("src/graph/"));
+  std::string_view file = origin.file_name();
+  if (!file.starts_with(root)) return true;
+  file.remove_prefix(root.size());
+  return !(file.starts_with("src/") || file.starts_with("distributions/") ||
+           file.starts_with("inference/") || file.starts_with("include/ppl/"));
+}
+
+Attribution nested(std::string_view name, std::source_location line) {
+  Attribution inner = active();
+  if (is_users_line(line)) inner.line = line;
+  if (name.empty()) return inner;
+  // A layer's parts are named after it already.
+  const bool stands_alone = !inner.label || name.starts_with(*inner.label);
+  inner.label = std::make_shared<const std::string>(
+      stands_alone ? std::string(name) : fmt::format("{}/{}", *inner.label, name));
+  return inner;
+}
+
+}  // namespace
+
+Label::Label(std::string_view name, std::source_location line) : Label(nested(name, line)) {}
+
+Label::Label(Attribution attribution) : outer_(std::exchange(active(), std::move(attribution))) {}
+
+Label::~Label() { active() = std::move(outer_); }
+
+Attribution attribute(std::source_location line, const Tensors& inputs) {
+  Attribution result = active();
+  if (is_users_line(line)) result.line = line;
+  if (result.line.line() != 0) return result;
+  for (const Tensor& input : inputs) {
+    if (input->origin.line() > result.line.line()) result.line = input->origin;
+  }
+  return result;
+}
+
+Attribution attribution_of(const Node& node) { return {node.origin, node.label, node.backward}; }
+
+std::source_location users_line(std::source_location line) {
+  return is_users_line(line) ? line : active().line;
+}
+
+std::string to_string(std::source_location origin) {
+  if (origin.line() == 0) return "";
+  const std::string_view file = origin.file_name();
+  return fmt::format("{}:{}", file.substr(file.rfind('/') + 1), origin.line());
+}
+
+}  // namespace ppl
