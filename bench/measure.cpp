@@ -1,14 +1,13 @@
 #include "measure.hpp"
 
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <cstdio>
 #include <ctime>
-#include <fstream>
+#include <iostream>
 #include <vector>
 
 #include "ppl/memory.hpp"
@@ -27,13 +26,6 @@ const auto process_start =
 
 double mebibytes(std::int64_t bytes) { return static_cast<double>(bytes) / (1 << 20); }
 
-std::int64_t resident_bytes() {
-  std::int64_t mapped_pages = 0;
-  std::int64_t resident_pages = 0;
-  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
-  return resident_pages * sysconf(_SC_PAGESIZE);
-}
-
 /// Reads that the system's cache did not serve. They make a slow run the disk's and not ours.
 std::int64_t bytes_from_disk() {
   rusage usage{};
@@ -48,26 +40,31 @@ double median(std::vector<double> values) {
 
 }  // namespace
 
-void report(const std::string& label, ppl::SVI& svi, Timing timing) {
-  const std::int64_t resident_before = resident_bytes();
-  svi.step();
+void report(const std::string& label, ppl::Trainer& fit, Timing timing, bool plan_only) {
+  if (plan_only) {
+    std::cout << fit.listing() << fit.memory() << R"({"run": ")" << label
+              << R"( ppl", "planned_bytes": )" << fit.memory().planned_bytes() << "}\n";
+    return;
+  }
+  const std::int64_t resident_before = ppl::resident_bytes();
+  fit.step();
   const Seconds to_first_step = Clock::now() - process_start;
 
   const std::int64_t from_disk_before = bytes_from_disk();
   std::vector<double> seconds(timing.repeats);
   for (double& mean : seconds) {
     const Clock::time_point start = Clock::now();
-    svi.run(timing.steps_per_repeat);
+    fit.run(timing.steps_per_repeat);
     mean = Seconds(Clock::now() - start).count() / timing.steps_per_repeat;
   }
-  const ppl::MemoryReport memory = svi.memory();
+  const ppl::MemoryReport memory = fit.memory();
   std::printf(R"({"run": "%s ppl", "device": "%s", )"
               R"("step_ms": %.6g, "start_to_first_step_s": %.4f, )"
               R"("rss_before_first_step_mib": %.1f, "peak_rss_mib": %.1f, )"
               R"("read_from_disk_mib": %.1f, "planned_bytes": %lld, )"
               R"("context_bytes": %lld, "library_bytes": %lld})"
               "\n",
-              label.c_str(), svi.device().c_str(), 1e3 * median(seconds), to_first_step.count(),
+              label.c_str(), fit.device().c_str(), 1e3 * median(seconds), to_first_step.count(),
               mebibytes(resident_before), mebibytes(ppl::peak_resident_bytes()),
               mebibytes(bytes_from_disk() - from_disk_before),
               static_cast<long long>(memory.planned_bytes()),

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "ppl/svi.hpp"
+#include "ppl/trainer.hpp"
 
 namespace bench {
 
@@ -14,7 +14,8 @@ struct Timing {
 };
 
 /// Takes a first step, then the timed ones, and prints the line of JSON. Like NumPyro's compiled
-/// loop, it waits for the device once a repeat.
-void report(const std::string& label, ppl::SVI& svi, Timing timing);
+/// loop, it waits for the device once a repeat. With `plan_only`, it prints the loop nests, the
+/// memory and a line of JSON with the planned bytes alone.
+void report(const std::string& label, ppl::Trainer& fit, Timing timing, bool plan_only);
 
 }  // namespace bench

@@ -86,7 +86,7 @@ void poisson_softmax(const Arguments& arguments) {
       {"small", {200, 2000, 12, 10, uniform_counts, {.repeats = 50, .steps_per_repeat = 20}}},
       {"atlas", {100'000, 20'000, 32, 256, sparse_counts, {.repeats = 8, .steps_per_repeat = 4}}}};
   const std::map<std::string, Guide> guides = {{"map", MAP{}}, {"mean-field", MeanField{}}};
-  const auto& [words, device] = arguments;
+  const std::vector<std::string>& words = arguments.words;
   if (words.size() != 2 || !sizes.contains(words[0]) || !guides.contains(words[1])) {
     throw WrongArguments();
   }
@@ -104,8 +104,9 @@ void poisson_softmax(const Arguments& arguments) {
     observe("counts", Poisson(sum(x, -1, keepdims) * softmax(matmul(z, A), -1)), x, {cell, gene});
   };
 
-  SVI svi(model, guides.at(words[1]), Adam{.learning_rate = 0.01}, {.device = device});
-  report("poisson_softmax " + words[0] + " " + words[1], svi, size.timing);
+  SVI svi(model, guides.at(words[1]), Adam{.learning_rate = 0.01},
+          {.device = arguments.device, .memory = arguments.memory});
+  report("poisson_softmax " + words[0] + " " + words[1], svi, size.timing, arguments.plan_only);
 }
 
 }  // namespace bench
