@@ -17,6 +17,12 @@ ppl_example(cells ppl::io)
 ppl_example(original_report ppl::ppl)
 ppl_example(recovery ppl::ppl ppl_hdf5)
 
+# Each of these fails unless it has learned what it set out to.
+foreach(name neuron forecast matching koopman)
+  ppl_example(${name} ppl::ppl)
+  add_test(NAME examples/${name} COMMAND example_${name})
+endforeach()
+
 set(recovered "without each gene's average: +0\\.9[89]")
 ppl_example_test(cells "${recovered}" example_cells)
 ppl_example_test(demo "${recovered}" ${CMAKE_CURRENT_SOURCE_DIR}/demo.sh ${PROJECT_BINARY_DIR}
