@@ -14,31 +14,60 @@ from importlib.metadata import version
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-PACKAGES = {"numpyro": ["numpyro", "jax"], "pyro": ["pyro-ppl", "torch"]}
-ROW = "{:<34} {:<8} {:>9} {:>9} {:>13} {:>8} {:>9}"
+PACKAGES = {
+    "numpyro": ["numpyro", "jax"],
+    "pyro": ["pyro-ppl", "torch"],
+    "jax": ["jax"],
+    "torch": ["torch"],
+}
+ROW = "{:<34} {:<8} {:>9} {:>9} {:>13} {:>8} {:>9} {:>14}"
 
 Result = dict[str, float]
 
 
 @dataclass
 class Workload:
-    script: str
-    """The file in peers/ that defines it."""
-    arguments: list[str]
-    """What that script takes after the peer's name."""
     name: str
     """What ppl-bench takes."""
+    script: str
+    """The file in peers/ that defines it."""
+    peers: dict[str, str]
+    """What that script takes, for each peer."""
+    most_resident_mib: int | None = None
 
     def command(self, side: str) -> list[str]:
         if side == "ppl":
             return [str(ROOT / "build/ppl-bench"), "--device", "cpu", *self.name.split()]
-        return [sys.executable, str(ROOT / "bench/peers" / self.script), side, *self.arguments]
+        return [sys.executable, str(ROOT / "bench/peers" / self.script), *self.peers[side].split()]
+
+    def verdict(self, resident_mib: float) -> str:
+        if self.most_resident_mib is None:
+            return ""
+        met = resident_mib <= self.most_resident_mib
+        return f"{self.most_resident_mib}: {'met' if met else 'MISSED'}"
 
 
 WORKLOADS = [
-    Workload("poisson_softmax.py", [size, guide], f"poisson_softmax {size} {guide}")
-    for size in ("small", "atlas")
-    for guide in ("map", "mean-field")
+    *(
+        Workload(
+            f"poisson_softmax {size} {guide}",
+            "poisson_softmax.py",
+            {peer: f"{peer} {size} {guide}" for peer in ("numpyro", "pyro")},
+            12 if size == "small" else None,
+        )
+        for size in ("small", "atlas")
+        for guide in ("map", "mean-field")
+    ),
+    Workload("neuron 3500000", "deep.py", {"jax": "neuron jax 3500000"}, 16),
+    *(
+        Workload(name, "deep.py", {"torch": name}, resident)
+        for name, resident in [
+            ("rollout 100", 64),
+            ("matching 300", 200),
+            ("koopman 100000", 64),
+            ("koopman 10000", 32),
+        ]
+    ),
 ]
 
 
@@ -70,6 +99,7 @@ def compare(workload: Workload, peers: list[str], rounds: int) -> None:
             f"{result['start_to_first_step_s']:.3f}",
             f"{result['peak_rss_mib']:.0f}",
             f"{result['planned_bytes'] / 2**20:.2f}" if ours else "",
+            workload.verdict(result["peak_rss_mib"]) if ours else "",
         )
         print(row.rstrip(), flush=True)
     if (uncached := medians["ppl"]["read_from_disk_mib"]) >= 1:
@@ -88,12 +118,16 @@ def main() -> None:
     if not chosen:
         parser.error(f"no such workload; there are: {', '.join(each.name for each in WORKLOADS)}")
 
-    peers = ["numpyro", "pyro"] if options.pyro else ["numpyro"]
-    versions = [f"{package} {version(package)}" for peer in peers for package in PACKAGES[peer]]
-    print(f"{len(os.sched_getaffinity(0))} cores; {', '.join(versions)}\n")
-    print(ROW.format("workload", "", "step ms", "ppl gain", "first step s", "RSS MiB", "plan MiB"))
+    def peers_of(workload: Workload) -> list[str]:
+        return [peer for peer in workload.peers if options.pyro or peer != "pyro"]
+
+    packages = {name for each in chosen for peer in peers_of(each) for name in PACKAGES[peer]}
+    versions = ", ".join(f"{name} {version(name)}" for name in sorted(packages))
+    print(f"{len(os.sched_getaffinity(0))} cores; {versions}\n")
+    headings = ["step ms", "ppl gain", "first step s", "RSS MiB", "plan MiB", "RSS target"]
+    print(ROW.format("workload", "", *headings))
     for workload in chosen:
-        compare(workload, peers, options.rounds)
+        compare(workload, peers_of(workload), options.rounds)
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ struct Step {
   gpu::Kernels kernels;
 };
 
-inline Step step_for(const Flagship& model, const Guide& guide, const gpu::Card& card) {
+inline Step step_for(const Model& model, const Guide& guide, const gpu::Card& card) {
   const Fit fit(model, guide, {}, {.device = "cpu"});
   const Program program = compile_program(fit.step_job().graph, gpu::target_for(card)).main;
   const ArenaLayout layout({}, {&program}, 0);

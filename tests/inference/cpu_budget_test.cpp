@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "examples/deep/koopman.hpp"
+#include "examples/deep/matching.hpp"
 #include "examples/deep/neuron.hpp"
 #include "examples/deep/wavenet.hpp"
 #include "tests/inference/support.hpp"
@@ -123,6 +124,45 @@ TEST_CASE("the report leads from a large value to its label, its line and why it
   CHECK(of_scan.largest[0].shape == "[100, 500]");
   CHECK(of_scan.largest[0].reason == "checkpoints, from which the backward pass restarts");
   check_contains(of_scan.largest[0].origin, "neuron.hpp:");
+}
+
+TEST_CASE("graphs of 20 to 300 nodes share one arena, and each gives what it would alone") {
+  const deep::Matcher matcher{.channels = 4, .hidden = 4, .rounds = 2};
+  const auto loss_over = [&](const Axis& side, const Axis& nodes, const Axis& edges) {
+    return [=] {
+      const auto numbers = [](const char* name, const Axis& axis) {
+        return input(name, {axis}, DType::Int64);
+      };
+      return matcher.loss(
+          {input("features", {nodes, 4}),
+           zeros({nodes}, DType::Int64),
+           {numbers("sources", edges), numbers("targets", edges), input("edges", {edges, 1})},
+           numbers("left", side),
+           numbers("right", side)},
+          arange(side));
+    };
+  };
+  Trainer shared(loss_over(up_to(150), up_to(300), up_to(2 * 150 * 150)), {}, in_float64());
+  const std::int64_t planned = shared.memory().planned_bytes();
+  for (const std::int64_t n : {150, 10, 77}) {
+    const deep::Bipartite graph = deep::complete_graph(n);
+    const NamedTensors values{{"features", random_normal(Noise::over({2 * n, 4}, 1))},
+                              {"edges", random_uniform(Noise::over({2 * n * n, 1}, 2))},
+                              {"sources", graph.edges.sources},
+                              {"targets", graph.edges.targets},
+                              {"left", graph.left},
+                              {"right", graph.right}};
+    Trainer alone(loss_over(n, 2 * n, 2 * n * n), {}, in_float64());
+    shared.feed(values);
+    alone.feed(values);
+    const LossAndGradients got = shared.gradients();
+    const LossAndGradients expected = alone.gradients();
+    check_close(got.loss, expected.loss, 1e-11);
+    for (const auto& [name, gradient] : expected.gradients) {
+      check_close(got.gradients.at(name), to_vector(gradient), 1e-10);
+    }
+    CHECK(shared.allocated_bytes() == planned);
+  }
 }
 
 TEST_CASE("a job that would break the budget is refused, and the fit goes on") {
