@@ -55,9 +55,9 @@ ppl_internal(ppl_core)
 target_include_directories(ppl_core PUBLIC include)
 target_link_libraries(ppl_core PRIVATE hwy::hwy spdlog::spdlog Threads::Threads ${CMAKE_DL_LIBS})
 
-# Every GPU module starts with this text, two parts of which the CPU compiles as code.
-set(prelude_parts gpu/codegen/platform.inl src/device/formulas.inl src/graph/draws.inl
-                  gpu/codegen/collective.inl)
+# Every GPU module starts with this text, four parts of which the CPU compiles as code.
+set(prelude_parts gpu/codegen/platform.inl src/device/formulas.inl src/device/special.inl
+                  src/graph/draws.inl src/graph/iterative.inl gpu/codegen/collective.inl)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${prelude_parts})
 foreach(part ${prelude_parts})
   file(READ ${part} text)

@@ -32,7 +32,9 @@ std::string formula(const Instruction& instruction) {
     case Fn::Where: return fmt::format("{} != 0 ? {} : {}", operands[0], operands[1], operands[2]);
     case Fn::Uniform: return fmt::format("uniform({})", place());
     case Fn::Normal: return fmt::format("normal<{}>({})", type, place());
-    case Fn::Poisson: return fmt::format("poisson({}, {})", place(), operands[2]);
+    case Fn::Poisson:
+    case Fn::LogGamma:
+      return fmt::format("{}({}, {})", info(instruction.fn).name, place(), operands[2]);
     default: return fmt::format("{}({})", info(instruction.fn).name, fmt::join(operands, ", "));
   }
 }

@@ -6,6 +6,7 @@ extern __shared__ __align__(16) char shared_memory[];
 namespace ppl {
 
 #define PPL_INLINE __forceinline__
+#define PPL_OUTLINE static __noinline__
 
 template <class V> constexpr bool is_single = sizeof(V) == 4;
 template <class V> PPL_INLINE V infinity() { return V(__int_as_float(0x7F800000)); }
@@ -21,6 +22,7 @@ PPL_INLINE float nearest(float x) { return rintf(x); }
 PPL_INLINE float floored(float x) { return floorf(x); }
 PPL_INLINE float library_sin(float x) { return sinf(x); }
 PPL_INLINE float library_cos(float x) { return cosf(x); }
+PPL_INLINE float library_atan(float x) { return atanf(x); }
 PPL_INLINE float library_pow(float x, float y) { return powf(x, y); }
 PPL_INLINE float exponent_of(float x) { return float((__float_as_int(x) >> 23) - 127); }
 PPL_INLINE float mantissa_of(float x) {
@@ -38,6 +40,7 @@ PPL_INLINE double nearest(double x) { return rint(x); }
 PPL_INLINE double floored(double x) { return floor(x); }
 PPL_INLINE double library_sin(double x) { return sin(x); }
 PPL_INLINE double library_cos(double x) { return cos(x); }
+PPL_INLINE double library_atan(double x) { return atan(x); }
 PPL_INLINE double library_pow(double x, double y) { return pow(x, y); }
 PPL_INLINE double exponent_of(double x) { return double(int(__double_as_longlong(x) >> 52) - 1023); }
 PPL_INLINE double mantissa_of(double x) {

@@ -47,6 +47,10 @@ Tensor softplus(const Operand& x);
 Tensor tanh(const Operand& x);
 Tensor sin(const Operand& x);
 Tensor cos(const Operand& x);
+Tensor atan(const Operand& x);
+Tensor erf(const Operand& x);
+/// exp(x^2) (1 - erf(x)), which does not underflow in the tail.
+Tensor erfcx(const Operand& x);
 Tensor lgamma(const Operand& x);
 Tensor digamma(const Operand& x);
 /// NaN if either argument is.

@@ -31,5 +31,9 @@ Tensor random_uniform(const Noise& noise);
 /// Standard normal, within 5.8 of zero.
 Tensor random_normal(const Noise& noise);
 Tensor random_poisson(const Noise& noise, const Operand& rate);
+Tensor random_binomial(const Noise& noise, const Operand& count, const Operand& probability);
+/// The logarithm of a draw from Gamma(concentration, 1); the draw itself may be too small for any
+/// float. Gradients reach `concentration`.
+Tensor random_log_gamma(const Noise& noise, const Operand& concentration);
 
 }  // namespace ppl

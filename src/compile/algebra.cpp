@@ -126,9 +126,23 @@ struct Factored {
   Tensor exponent{};
 };
 
+/// Whether `x` only moves its operand's elements about, or changes their precision.
+bool passes_elements_on(const Tensor& x) {
+  return x->is_view() || x->op == Op::Gather || (x->is(Fn::Cast) && is_real(left(x).dtype()));
+}
+
+/// `y`, if `x` is `exp(y)`, a sigmoid, or the elements of either.
+Tensor exponent_of(const Tensor& x) {
+  if (x->is(Fn::Exp)) return left(x);
+  if (x->is(Fn::Sigmoid)) return -softplus(-left(x));
+  if (!passes_elements_on(x)) return {};
+  Tensors inputs = x->inputs;
+  inputs[0] = exponent_of(left(x));
+  return inputs[0].defined() ? with_inputs(x, inputs) : Tensor();
+}
+
 Factored factor_exponentials(const Tensor& x, int depth) {
-  if (x->is(Fn::Exp)) return {ones({}, x.dtype()), left(x)};
-  if (x->is(Fn::Sigmoid)) return {ones({}, x.dtype()), -softplus(-left(x))};
+  if (const Tensor y = exponent_of(x); y.defined()) return {ones({}, x.dtype()), y};
   if (depth == 0 || !(x->is(Fn::Mul) || x->is(Fn::Div))) return {x};
   const Factored a = factor_exponentials(left(x), depth - 1);
   const Factored b = factor_exponentials(right(x), depth - 1);

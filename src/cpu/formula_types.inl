@@ -1,5 +1,5 @@
-// From an op and its types to a kernel. `Kernels` makes those: `real` for a formula on vectors of one
-// real type, `mixed` for one on single numbers of any types, and `draw`.
+// From an op and its types to a kernel. `Kernels` makes those: `real` for a formula on vectors of
+// one real type, `mixed` for one on single numbers of any types, and `draw`.
 
 /// A formula of one to three operands as a type, so that a loop can inline it.
 #define PPL_FORMULA(name, formula, arity, cost)             \
@@ -23,10 +23,14 @@ struct CastFormula {
   }
 };
 
+/// On the bits, since a compiler leaves a choice between reals as a branch for each element.
 struct WhereFormula {
   template <class T>
   static HWY_INLINE T of(std::int32_t condition, T a, T b) {
-    return select(condition != 0, a, b);
+    using Word = hwy::MakeUnsigned<T>;
+    const Word mask = -static_cast<Word>(condition != 0);
+    return __builtin_bit_cast(
+        T, (__builtin_bit_cast(Word, a) & mask) | (__builtin_bit_cast(Word, b) & ~mask));
   }
 };
 

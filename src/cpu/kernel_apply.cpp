@@ -77,6 +77,7 @@ struct BlockKernels {
 };
 
 Apply pick_apply(Fn fn, DType result, DType operand) {
+  if (is_iterative(fn)) return iterative_kernel(fn, result);
   return pick_kernel<BlockKernels>(fn, result, operand);
 }
 

@@ -196,23 +196,7 @@ void draw(const Operands& operands, BlockSize size) {
 }
 
 template <class T>
-void draw_poisson(const Operands& operands, BlockSize size) {
-  const Block& streams = operands.in(0);
-  const Block& places = operands.in(1);
-  const Block& rates = operands.in(2);
-  for (std::int64_t row = 0; row < size.rows; ++row) {
-    for (std::int64_t i = 0; i < size.columns; ++i) {
-      const draws::Place at{operands.key, *streams.row<std::int64_t>(row),
-                            places.row<std::int64_t>(row)[i & places.column_mask]};
-      operands.out.row<T>(row)[i] =
-          static_cast<T>(draws::poisson(at, rates.row<T>(row)[i & rates.column_mask]));
-    }
-  }
-}
-
-template <class T>
 Apply draw_on(Fn fn) {
-  if (fn == Fn::Poisson) return draw_poisson<T>;
   return fn == Fn::Uniform ? draw<Fn::Uniform, T> : draw<Fn::Normal, T>;
 }
 

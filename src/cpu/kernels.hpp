@@ -46,6 +46,8 @@ using Apply = void (*)(const Operands&, BlockSize);
 /// `operand` is the type of the last operand.
 Apply apply_kernel(Fn fn, DType result, DType operand);
 Apply draw_kernel(Fn fn, DType result);
+/// For the functions that loop, one number at a time and the same on every instruction set.
+Apply iterative_kernel(Fn fn, DType result);
 
 /// One step of a program on single numbers. Each ends by running the next, so a program needs no
 /// loop, and its last step does nothing.

@@ -141,6 +141,11 @@ HWY_INLINE Lanes<T> library_cos(Lanes<T> x) {
 }
 
 template <class T>
+HWY_INLINE Lanes<T> library_atan(Lanes<T> x) {
+  return lane_by_lane(x, x, [](T a, T) { return std::atan(a); });
+}
+
+template <class T>
 HWY_INLINE Lanes<T> library_pow(Lanes<T> x, Lanes<T> y) {
   return lane_by_lane(x, y, [](T a, T b) { return std::pow(a, b); });
 }
@@ -238,5 +243,7 @@ HWY_INLINE T fused(T a, T b, T c) {
 }
 
 #include "device/formulas.inl"
+// After the formulas.
+#include "device/special.inl"
 
 #undef PPL_INLINE

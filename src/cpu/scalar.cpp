@@ -207,8 +207,10 @@ bool suits_scalars(const Map& map) {
     if (!loop.is_fixed()) return false;
     elements *= loop.capacity;
   }
-  const auto draws = [](const Instruction& instruction) { return is_draw(instruction.fn); };
-  return elements <= most_elements && !map.pattern && std::ranges::none_of(map.code, draws);
+  const auto needs_block = [](const Instruction& instruction) {
+    return is_draw(instruction.fn) || is_iterative(instruction.fn);
+  };
+  return elements <= most_elements && !map.pattern && std::ranges::none_of(map.code, needs_block);
 }
 
 std::unique_ptr<Routine> scalar_routine(const std::vector<const Map*>& maps, const Binder& bind) {

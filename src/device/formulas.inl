@@ -4,11 +4,12 @@
 //   + - * /, comparisons, and & | on their results     select(mask, a, b), any(mask)
 //   fused(a, b, c) = a b + c      magnitude(x), root(x), nearest(x), floored(x)
 //   scaled(x, n) = x 2^n          exponent_of(x), mantissa_of(x) in [1, 2), for normal x > 0
-//   is_single<V>, infinity<V>()   library_sin(x), library_cos(x), library_pow(x, y)
+//   is_single<V>, infinity<V>()   library_sin(x), library_cos(x), library_atan(x), library_pow(x, y)
 //
-// The polynomials are plain Taylor series, each cut where its next term is below the rounding.
+// The polynomials are plain Taylor series but for erfcx's, each cut where its next term is below the rounding.
 
 constexpr double pi = 3.14159265358979323846;
+constexpr double log_root_two_pi = 0.91893853320467274178;
 constexpr double ln2 = 0.69314718055994530942;
 // Few enough bits that a multiple by an exponent is exact in float32.
 constexpr double ln2_high = 0.693359375;
@@ -30,7 +31,7 @@ constexpr double bernoulli(int k) {
   }
 }
 
-enum class Series : unsigned char { Expm1, Atanh, Sin, Cos, Stirling, Digamma };
+enum class Series : unsigned char { Expm1, Atanh, Sin, Cos, Erf, Stirling, Digamma };
 
 constexpr double coefficient(Series series, int k) {
   switch (series) {
@@ -38,6 +39,7 @@ constexpr double coefficient(Series series, int k) {
     case Series::Atanh: return 2. / (2 * k + 1);
     case Series::Sin: return alternating(k) * inverse_factorial(2 * k + 1);
     case Series::Cos: return alternating(k) * inverse_factorial(2 * k);
+    case Series::Erf: return alternating(k) * inverse_factorial(k) / (2 * k + 1);
     case Series::Stirling: return bernoulli(k) / ((2 * k + 1) * (2 * k + 2));
     default: return bernoulli(k) / (2 * k + 2);
   }
@@ -134,6 +136,10 @@ PPL_INLINE V cosine(V x) {
   return library_cos(x);
 }
 template <class V>
+PPL_INLINE V arc_tangent(V x) {
+  return library_atan(x);
+}
+template <class V>
 PPL_INLINE V power(V x, V y) {
   return library_pow(x, y);
 }
@@ -208,6 +214,15 @@ PPL_INLINE V log_add_exp(V a, V b) {
   return larger(a, b) + log_one_plus(exponential(-gap));
 }
 
+/// u - log(1 + u), given that logarithm. Near zero it is 2 atanh(s) for s = u / (2 + u), and u less
+/// its first term is u s.
+template <class V>
+PPL_INLINE V deviance(V u, V log_one_plus_u) {
+  const V s = u / (V(2) + u);
+  const V near = s * (u - s * s * series<Series::Atanh, 6, 13, 1>(s * s));
+  return select(magnitude(u) < V(0.4), near, u - log_one_plus_u);
+}
+
 template <class V>
 PPL_INLINE V logistic(V x) {
   const V e = exponential(-magnitude(x));
@@ -241,57 +256,4 @@ PPL_INLINE void box_muller(V radial, V turn, V& by_cosine, V& by_sine) {
   const V s = sin_pi(turn);
   by_cosine = radius * fused(V(-2) * s, s, V(1));
   by_sine = radius * (V(2) * s * cos_pi(turn));
-}
-
-// The gamma functions: the asymptotic series, after a recurrence that lifts small arguments.
-
-template <class V>
-constexpr int gamma_shift = is_single<V> ? 4 : 10;
-
-template <class V>
-PPL_INLINE V log_gamma_from_zero(V x) {
-  // No further than needed, since the two terms below cancel more the further it goes.
-  const V shift = select(x < V(gamma_shift<V>), V(gamma_shift<V>) - floored(x), V(0));
-  V product(1);
-  for (int i = 0; i < gamma_shift<V>; ++i) product = product * select(V(i) < shift, x + V(i), V(1));
-  const V z = x + shift;
-  const V w = V(1) / z;
-  const V tail = fused(w, series<Series::Stirling, 4, 7>(w * w), V(0.91893853320467274178 - 0.5));
-  const V y =
-      fused(z - V(0.5), logarithm(z) - V(1), tail) - logarithm(product);
-  return select((x == V(1)) | (x == V(2)), V(0), y);
-}
-
-template <class V>
-PPL_INLINE V log_gamma(V x) {
-  const auto negative = x < V(0);
-  const V y = log_gamma_from_zero(select(negative, V(1) - x, x));
-  if (!any(negative)) return y;
-  const V reflected = logarithm(V(pi) / magnitude(sin_pi(x - nearest(x)))) - y;
-  return select(negative, select(x == nearest(x), infinity<V>(), reflected), y);
-}
-
-template <class V>
-PPL_INLINE V digamma_from_zero(V x) {
-  const auto small = x < V(gamma_shift<V>);
-  V numerator(1);
-  V denominator = x;
-  for (int i = 1; i < gamma_shift<V>; ++i) {
-    numerator = fused(numerator, x + V(i), denominator);
-    denominator = denominator * (x + V(i));
-  }
-  const V z = select(small, x + V(gamma_shift<V>), x);
-  const V w = V(1) / z;
-  const V tail = w * fused(w, series<Series::Digamma, 4, 7>(w * w), V(0.5));
-  return logarithm(z) - tail - select(small, numerator / denominator, V(0));
-}
-
-template <class V>
-PPL_INLINE V digamma(V x) {
-  const auto negative = x < V(0);
-  const V y = digamma_from_zero(select(negative, V(1) - x, x));
-  if (!any(negative)) return y;
-  const V t = x - nearest(x);
-  const V reflected = y - V(pi) * cos_pi(t) / sin_pi(t);
-  return select(negative, select(t == V(0), not_a_number<V>(), reflected), y);
 }

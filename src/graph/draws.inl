@@ -1,5 +1,6 @@
 // What a draw is, for every device: Philox4x32-10 (Salmon et al. 2011) and the way in which places
-// map to its words. The text has no includes, and needs the C maths functions in scope.
+// map to its words. The text has no includes, and needs the C maths functions in scope, and
+// PPL_OUTLINE for the long functions that a kernel should call, not copy.
 
 struct Place {
   unsigned long long key;
@@ -71,7 +72,7 @@ inline double wide_unit(unsigned high, unsigned low) {
 }
 
 /// Inversion at small rates, and transformed rejection (Hoermann 1993, PTRS) at large ones.
-inline double poisson(Place at, double rate) {
+PPL_OUTLINE double poisson(Place at, double rate) {
   if (!(rate >= 0)) return sqrt(rate);  // NaN
   if (rate > 0x1p62) return rate;
   if (rate < 10) {
@@ -97,5 +98,26 @@ inline double poisson(Place at, double rate) {
     if (count < 0 || (edge < 0.013 && v > edge)) continue;
     const double hat = v * (1.1239 + 1.1328 / (b - 3.4)) / (a / (edge * edge) + b);
     if (log(hat) <= count * log(rate) - rate - lgamma(count + 1)) return count;
+  }
+}
+
+inline double word_unit(unsigned word) { return (static_cast<double>(word) + 0.5) * 0x1p-32; }
+
+/// The logarithm of a draw from Gamma(shape, 1), by rejection (Marsaglia and Tsang 2000). Below a
+/// shape of 1 it is Gamma(shape + 1) times U^(1 / shape), which only its logarithm can hold.
+PPL_OUTLINE double log_gamma_draw(Place at, double shape) {
+  if (!(shape > 0 && shape < 0x1p100)) return log(shape);
+  const double d = (shape < 1 ? shape + 1 : shape) - 1. / 3;
+  for (unsigned long long attempt = 0;; ++attempt) {
+    const Words w = philox(at.key + attempt, at.index, at.stream);
+    const double z = sqrt(-2 * log(word_unit(w.a))) * cos(3.141592653589793 * word_unit(w.b));
+    const double t = z / sqrt(9 * d);
+    if (t <= -1) continue;
+    const double log_cube = 3 * log1p(t);
+    const double u = word_unit(w.c);
+    if (u < 1 - 0.0331 * z * z * z * z ||
+        log(u) < 0.5 * z * z + d * (log_cube - t * (3 + t * (3 + t)))) {
+      return log(d) + log_cube + (shape < 1 ? log(word_unit(w.d)) / shape : 0);
+    }
   }
 }

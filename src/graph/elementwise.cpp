@@ -7,7 +7,9 @@
 #include <numbers>
 
 #include "graph/draws.hpp"
+#include "graph/incomplete.hpp"
 #include "graph/node.hpp"
+#include "graph/stirling.hpp"
 #include "ppl/ops.hpp"
 
 namespace ppl {
@@ -21,10 +23,31 @@ double scalar_digamma(double x) {
     if (x == std::floor(x)) return std::numeric_limits<double>::quiet_NaN();
     return scalar_digamma(1 - x) - pi / std::tan(pi * (x - std::round(x)));
   }
-  double shift = 0;
-  while (x < 40) shift -= 1 / x++;
-  const double w = 1 / (x * x);
-  return shift + std::log(x) - 0.5 / x - w * (1. / 12 - w * (1. / 120 - w * (1. / 252 - w / 240)));
+  return draws::positive_digamma(x);
+}
+
+double scalar_stirling_error(double x) {
+  if (x < 100) return draws::lgamma(x) - (x - 0.5) * std::log(x) + x - 0.5 * std::log(2 * pi);
+  return (1. / 12 - (1. / 360 - 1 / (1260 * x * x)) / (x * x)) / x;
+}
+
+double scalar_stirling_slope(double x) {
+  if (x < 100) return scalar_digamma(x) - std::log(x) + 0.5 / x;
+  return -(1. / 12 - (1. / 120 - 1 / (252 * x * x)) / (x * x)) / (x * x);
+}
+
+double scalar_deviance(double u, double log_one_plus_u) {
+  if (!(std::abs(u) < 0.4)) return u - log_one_plus_u;
+  double series = 0;
+  for (int k = 44; k >= 2; --k) series = 1. / k - u * series;
+  return u * u * series;
+}
+
+double scalar_erfcx(long double x) {
+  if (!(x > 100)) return static_cast<double>(std::exp(x * x) * std::erfc(x));
+  const long double w = 0.5 / (x * x);
+  const long double series = 1 - w * (1 - 3 * w * (1 - 5 * w * (1 - 7 * w)));
+  return static_cast<double>(series * std::numbers::inv_sqrtpi / x);
 }
 
 double scalar_log_add_exp(double a, double b) {
@@ -39,10 +62,11 @@ double scalar_cast(double x, DType to) {
   return std::isnan(x) ? 0 : std::clamp(std::trunc(x), -limit, limit - 1);
 }
 
-double scalar_draw(const Node& node, double stream, double place, double rate) {
+double scalar_draw(const Node& node, double stream, double place, double parameter) {
   const draws::Place at{node.attributes.key, static_cast<long long>(stream),
                         static_cast<long long>(place)};
-  if (node.fn() == Fn::Poisson) return draws::poisson(at, rate);
+  if (node.fn() == Fn::Poisson) return draws::poisson(at, parameter);
+  if (node.fn() == Fn::LogGamma) return draws::log_gamma_draw(at, parameter);
   if (node.fn() == Fn::Uniform) return draws::uniform(at);
   const draws::Polar polar = draws::polar(at);
   const double angle = 2 * pi * polar.turn;
@@ -106,11 +130,21 @@ double scalar_value(const Node& node, double a, double b, double c) {
     case Fn::Tanh: return std::tanh(a);
     case Fn::Sin: return std::sin(a);
     case Fn::Cos: return std::cos(a);
+    case Fn::Atan: return std::atan(a);
+    case Fn::Erf: return std::erf(a);
+    case Fn::Erfcx: return scalar_erfcx(a);
     case Fn::Lgamma: return draws::lgamma(a);
     case Fn::Digamma: return scalar_digamma(a);
+    case Fn::StirlingError: return scalar_stirling_error(a);
+    case Fn::StirlingSlope: return scalar_stirling_slope(a);
+    case Fn::Deviance: return scalar_deviance(a, b);
     case Fn::Div: return a / b;
     case Fn::Pow: return std::pow(a, b);
     case Fn::LogAddExp: return scalar_log_add_exp(a, b);
+    case Fn::GammaLogOdds: return draws::gamma_log_odds(a, b);
+    case Fn::GammaSlope: return draws::gamma_slope(a, b);
+    case Fn::BetaLogOdds: return draws::beta_log_odds(a, b, c);
+    case Fn::Binomial: return draws::binomial(a, b, c);
     case Fn::Less: return a < b ? 1 : 0;
     case Fn::LessEqual: return a <= b ? 1 : 0;
     case Fn::Equal: return a == b ? 1 : 0;
@@ -120,7 +154,8 @@ double scalar_value(const Node& node, double a, double b, double c) {
     case Fn::Where: return a != 0 ? b : c;
     case Fn::Uniform:
     case Fn::Normal:
-    case Fn::Poisson: return scalar_draw(node, a, b, c);
+    case Fn::Poisson:
+    case Fn::LogGamma: return scalar_draw(node, a, b, c);
   }
   return std::numeric_limits<double>::quiet_NaN();
 }
@@ -156,13 +191,26 @@ Tensor elementwise_vjp(const Tensor& y, int operand, const Tensor& cotangent) {
     case Fn::Tanh: return g * (1 - square(y));
     case Fn::Sin: return g * cos(x);
     case Fn::Cos: return -g * sin(x);
+    case Fn::Atan: return g / (1 + square(x));
+    case Fn::Erf: return g * (2 * std::numbers::inv_sqrtpi) * exp(-square(x));
+    case Fn::Erfcx: return safe(2 * g * (x * y - std::numbers::inv_sqrtpi));
     case Fn::Lgamma: return safe(g * digamma(x));
     case Fn::Digamma: return safe(g * trigamma(x));
+    case Fn::StirlingError: return safe(g * stirling_slope(x));
+    case Fn::StirlingSlope: return safe(g * (trigamma(x) - (1 + 0.5 / x) / x));
+    // The second operand follows the first, so all of the slope may go to either. Near zero the two
+    // parts would cancel.
+    case Fn::Deviance:
+      return operand == 0 ? where(abs(a) < 0.4, g * (a / (1 + a)), g) : where(abs(a) < 0.4, 0, -g);
     case Fn::Div: return safe(operand == 0 ? g / other : -g * y / x);
     case Fn::Pow:
       return safe(operand == 0 ? guarded(other, g * other * pow(x, other - 1))
                                : guarded(y, g * y * log(a)));
     case Fn::LogAddExp: return g * sigmoid(where(equal(x, other), 0, x - other));
+    case Fn::GammaLogOdds:
+    case Fn::GammaSlope:
+    case Fn::BetaLogOdds: return safe(g * incomplete_derivative(y, operand));
+    case Fn::LogGamma: return safe(g * cast(gamma_slope(x, y), y.dtype()));
     case Fn::Copy: return g;
     case Fn::Cast: return cast(g, x.dtype());
     case Fn::Where: return operand == 1 ? where(a, g, 0) : where(a, 0, g);
@@ -173,7 +221,8 @@ Tensor elementwise_vjp(const Tensor& y, int operand, const Tensor& cotangent) {
     case Fn::StopGradient:
     case Fn::Uniform:
     case Fn::Normal:
-    case Fn::Poisson: return {};
+    case Fn::Poisson:
+    case Fn::Binomial: return {};
   }
   return {};
 }

@@ -37,6 +37,10 @@ const Node* pattern_of(const Node& node) {
     case Fn::Guard: return of(0) != nullptr ? of(0) : of(1);
     case Fn::Add:
     case Fn::Sub: return of(0) == of(1) ? of(0) : nullptr;
+    // As in the gradient of a choice that was made at the non-zeros alone.
+    case Fn::Where:
+      if (uniform_value(node.inputs[1]) == 0) return of(2);
+      return uniform_value(node.inputs[2]) == 0 || of(1) == of(2) ? of(1) : nullptr;
     default: return nullptr;
   }
 }

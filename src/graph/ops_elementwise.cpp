@@ -6,6 +6,7 @@
 #include "graph/node.hpp"
 #include "graph/promotion.hpp"
 #include "graph/shapes.hpp"
+#include "graph/stirling.hpp"
 #include "ppl/ops.hpp"
 
 namespace ppl {
@@ -93,8 +94,13 @@ Tensor softplus(const Operand& x) { return logaddexp(x, 0); }
 Tensor tanh(const Operand& x) { return real(Fn::Tanh, x); }
 Tensor sin(const Operand& x) { return real(Fn::Sin, x); }
 Tensor cos(const Operand& x) { return real(Fn::Cos, x); }
+Tensor atan(const Operand& x) { return real(Fn::Atan, x); }
+Tensor erf(const Operand& x) { return real(Fn::Erf, x); }
+Tensor erfcx(const Operand& x) { return real(Fn::Erfcx, x); }
 Tensor lgamma(const Operand& x) { return real(Fn::Lgamma, x); }
 Tensor digamma(const Operand& x) { return real(Fn::Digamma, x); }
+Tensor stirling_error(const Operand& x) { return real(Fn::StirlingError, x); }
+Tensor stirling_slope(const Operand& x) { return real(Fn::StirlingSlope, x); }
 Tensor maximum(const Operand& a, const Operand& b) { return binary(Fn::Max, a, b); }
 Tensor minimum(const Operand& a, const Operand& b) { return binary(Fn::Min, a, b); }
 
@@ -104,6 +110,10 @@ Tensor pow(const Operand& base, const Operand& exponent) {
 
 Tensor logaddexp(const Operand& a, const Operand& b) {
   return binary(Fn::LogAddExp, a, b, DType::Float32);
+}
+
+Tensor deviance(const Operand& u, const Operand& log_one_plus_u) {
+  return binary(Fn::Deviance, u, log_one_plus_u, DType::Float32);
 }
 
 Tensor at_nonzeros(const Operand& x, const Operand& value) { return binary(Fn::Gate, x, value); }

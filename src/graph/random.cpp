@@ -55,4 +55,18 @@ Tensor random_poisson(const Noise& noise, const Operand& rate) {
   return draw(Fn::Poisson, noise, rate);
 }
 
+Tensor random_binomial(const Noise& noise, const Operand& count, const Operand& probability) {
+  const Shape& shape = noise.places.shape();
+  const auto wide = [&](const Tensor& x) { return broadcast_to(cast(x, DType::Float64), shape); };
+  const Tensor seed =
+      0x1p46 * wide(random_uniform(noise)) + 0x1p23 * wide(random_uniform(noise.fork("low bits")));
+  return cast(make_node(Op::Elementwise, DType::Float64, shape,
+                        {seed, wide(count), wide(probability)}, {.fn = Fn::Binomial}),
+              noise.dtype);
+}
+
+Tensor random_log_gamma(const Noise& noise, const Operand& concentration) {
+  return draw(Fn::LogGamma, noise, concentration);
+}
+
 }  // namespace ppl

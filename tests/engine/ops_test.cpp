@@ -5,6 +5,8 @@
 #include <numbers>
 #include <set>
 
+#include "graph/incomplete.hpp"
+#include "graph/stirling.hpp"
 #include "ppl/grad.hpp"
 #include "ppl/random.hpp"
 #include "tests/engine/harness.hpp"
@@ -32,6 +34,9 @@ const std::vector<std::pair<std::string, Build>> differentiable{
     OP(sin(5 * x) + cos(p * c) + pow(p, x) + pow(x, 2) + pow(x, 3) + pow(p, -1)),
     OP(lgamma(p * 7) + lgamma(p) + digamma(p * 3) + digamma(p - 0.4)),
     OP(lgamma(x * 0.4 - 1.5) + digamma(x * 0.4 - 2.5)),
+    OP(atan(3 * x) + erf(2 * x) + erfcx(3 * p) + erfcx(x)),
+    OP(gamma_log_odds(p, 2 * x) + gamma_slope(p, 2 * x) + beta_log_odds(p, c + 2, 3 * x)),
+    OP(stirling_error(p* p * 4) + stirling_slope(p * 6) + deviance(0.9 * x, log1p(0.9 * x))),
     OP(maximum(x, c) * minimum(x, p - 1)),
     OP(where(x < c, p, x) + where(logical_or(x >= 0.5, equal(c, p)), x* c, 2)),
     OP(at_nonzeros(floor(x + 1), x* p) + cast(x > 0, DType::Float64)),
@@ -50,6 +55,8 @@ const std::vector<std::pair<std::string, Build>> differentiable{
     OP(x + p * random_normal(Noise::over({3, 17}, 1, DType::Float64)) +
        c * random_uniform(Noise::over({3, 17}, 2, DType::Float64))),
     OP(x* random_poisson(Noise::over({3, 17}, 3, DType::Float64), h.uniform({17}, 0, 40))),
+    OP(x* random_binomial(Noise::over({3, 17}, 4, DType::Float64), 60, h.uniform({17}, 0, 1)) +
+       c * random_log_gamma(Noise::over({3, 17}, 5, DType::Float64), h.uniform({17}, 0.5, 3))),
     OP(grad(sum(lgamma(p) * tanh(x) + exp(x * c)), p) + grad(sum(logsumexp(x * x, 1)), x)),
 };
 

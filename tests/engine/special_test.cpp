@@ -4,6 +4,7 @@
 #include <boost/math/special_functions/digamma.hpp>
 #include <boost/math/special_functions/gamma.hpp>
 #include <cmath>
+#include <numbers>
 
 #include "tests/engine/harness.hpp"
 
@@ -53,6 +54,18 @@ const std::vector<Special> specials{
      4,
      0,
      {0, std::log1p(std::exp(-1)), std::log(2), inf, nan}},
+    {"erf", erf, [](Real x) { return std::erf(x); }, true, 4, 0, {-1, std::erf(-1), 0, 1, nan}},
+    {"erfcx",
+     erfcx,
+     [](Real x) {
+       if (x < 100) return std::exp(x * x) * std::erfc(x);
+       const Real fraction = x + 0.5L / (x + 1 / (x + 1.5L / (x + 2 / x)));
+       return std::numbers::inv_sqrtpi_v<Real> / fraction;
+     },
+     false,
+     4,
+     0,
+     {inf, std::exp(1) * std::erfc(-1), 1, 0, nan}},
     // The recurrence costs these two absolute rather than relative accuracy near their roots.
     {"lgamma",
      lgamma,

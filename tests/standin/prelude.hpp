@@ -31,6 +31,7 @@ float rintf(float);
 float floorf(float);
 float sinf(float);
 float cosf(float);
+float atanf(float);
 float powf(float, float);
 double fma(double, double, double);
 double fabs(double);
@@ -39,9 +40,12 @@ double rint(double);
 double floor(double);
 double sin(double);
 double cos(double);
+double atan(double);
 double pow(double, double);
 double exp(double);
+double expm1(double);
 double log(double);
+double log1p(double);
 double lgamma(double);
 }
 
