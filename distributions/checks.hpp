@@ -1,21 +1,15 @@
 // Checks on values that are known while tracing: constants and data.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
-
-#include "ppl/distributions.hpp"
+#include "ppl/tensor.hpp"
 
 namespace ppl {
 
-enum class Range : std::uint8_t { Positive, NonNegative, Probability };
+/// Whether `condition` is known to be false somewhere. It is worked out only if it follows from
+/// small constants in a few steps, so that tracing stays quick.
+bool known_false(const Tensor& condition);
 
-/// Throws, naming the family and the parameter, if `value` is known to leave `range`.
-void check_parameter(std::string_view family, std::string_view name, const Tensor& value,
-                     Range range);
-
-/// What is wrong, if `value` is known to leave the support.
-std::optional<std::string> support_violation(const Tensor& value, Support support);
+/// How far from 1 a sum may be, which allows for data that were written with few digits.
+inline constexpr double sum_tolerance = 2e-3;
 
 }  // namespace ppl

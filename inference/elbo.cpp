@@ -46,7 +46,7 @@ void check_guide_site(const Site& site, const Trace& model) {
                            "distribution in the guide, or sum it out of the model",
                            site.distribution.name()));
   }
-  if (site.distribution.support() != counterpart->distribution.support()) {
+  if (!site.distribution.support().same_kind(counterpart->distribution.support())) {
     fail(site, fmt::format("the guide's {} gives values that the model's {} cannot",
                            site.distribution.name(), counterpart->distribution.name()));
   }

@@ -16,7 +16,7 @@ template <class Family>
 void for_each_latent(const Trace& prior, const Family& family) {
   for (const Site& site : prior.sites()) {
     if (site.kind != Site::Kind::Latent) continue;
-    if (site.distribution.support() != Support::Real) {
+    if (site.distribution.support().is_discrete()) {
       fail(site,
            fmt::format("{} is discrete, and an automatic guide needs real latents; observe it, "
                        "or sum it out of the model",

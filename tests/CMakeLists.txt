@@ -41,6 +41,8 @@ function(ppl_test_folder folder)
 endfunction()
 
 ppl_test_folder(engine ppl::ppl hwy::hwy)
+ppl_test_folder(distributions ppl::ppl)
+target_sources(ppl_test_distributions PRIVATE inference/support.cpp)
 ppl_test_folder(inference ppl::ppl)
 
 find_package(rapidcheck CONFIG REQUIRED)

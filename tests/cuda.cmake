@@ -1,7 +1,7 @@
 # The tests of the CUDA back end, all on the stand-in.
 #
 #   gpu/NAME                       the back end's own tests, and the stand-in's
-#   cuda/FOLDER/NAME               the engine's and inference's files again, but for cpu_*
+#   cuda/FOLDER/NAME               the files of the folders below again, but for cpu_*
 #   cuda/backwards/FOLDER/NAME     once more, with threads and blocks in the opposite order
 #   cuda/nvrtc                     the real NVRTC on each module that those loaded
 #
@@ -31,7 +31,7 @@ function(ppl_cuda_entry entry folder name)
   set_tests_properties(${entry} PROPERTIES FIXTURES_REQUIRED cuda)
 endfunction()
 
-foreach(folder engine inference)
+foreach(folder engine distributions inference)
   add_dependencies(ppl_test_${folder} ppl_standin_all)
   ppl_test_names(names ${folder})
   list(FILTER names EXCLUDE REGEX "^cpu_")

@@ -1,80 +1,156 @@
-// Distributions, with PyTorch's names and argument order. Their parameters broadcast.
+// The distributions, with PyTorch's names and argument order. Their parameters broadcast, and a tag
+// such as `Logits` stands for a keyword. docs/distributions.md has the tables.
 //
-//   Distribution counts = Poisson(LogRate{b + matmul(z, A)});
+//   Distribution counts = NegativeBinomial(Mean{exp(b + matmul(z, A))}, Concentration{r});
 //   Tensor log_likelihood = sum(counts.log_prob(x));
 #pragma once
 
 #include <cstdint>
-#include <memory>
-#include <string>
-#include <utility>
 
-#include "ppl/random.hpp"
+#include "ppl/constraints.hpp"
+#include "ppl/distribution.hpp"
 #include "ppl/tensor.hpp"
 
 namespace ppl {
 
-enum class Support : std::uint8_t { Real, Count, Binary };
-
-/// A shared handle on a `Density`.
-class Distribution {
- public:
-  /// One family, written in tensor ops. Derive from it to add your own.
-  class Density {
-   public:
-    virtual ~Density() = default;
-
-    virtual std::string name() const = 0;
-    virtual Support support() const = 0;
-    /// The broadcast shape of the parameters.
-    virtual Shape shape() const = 0;
-    /// Whether gradients reach the parameters through `sample`.
-    virtual bool reparameterized() const = 0;
-
-    /// One value for each element, with all constants.
-    virtual Tensor log_prob(const Tensor& value) const = 0;
-    /// `sum(log_prob(value))`. A family overrides it where the sum has a cheaper form.
-    virtual Tensor total_log_prob(const Tensor& value) const;
-    /// A draw with the shape of `noise.places`.
-    virtual Tensor sample(const Noise& noise) const = 0;
-    virtual Tensor mean() const = 0;
-    virtual Tensor stddev() const = 0;
-  };
-
-  Distribution() = default;
-  explicit Distribution(std::shared_ptr<const Density> density) : density_(std::move(density)) {}
-
-  bool defined() const { return density_ != nullptr; }
-  std::string name() const { return density().name(); }
-  Support support() const { return density().support(); }
-  Shape shape() const { return density().shape(); }
-  bool reparameterized() const { return density().reparameterized(); }
-  Tensor log_prob(const Tensor& value) const { return density().log_prob(value); }
-  Tensor total_log_prob(const Tensor& value) const { return density().total_log_prob(value); }
-  Tensor sample(const Noise& noise) const { return density().sample(noise); }
-  Tensor mean() const { return density().mean(); }
-  Tensor stddev() const { return density().stddev(); }
-
- private:
-  const Density& density() const;
-
-  std::shared_ptr<const Density> density_;
-};
-
-struct LogRate {
-  Tensor value;
-};
-
 struct Logits {
   Tensor value;
 };
+struct LogRate {
+  Tensor value;
+};
+struct Mean {
+  Tensor value;
+};
+struct Concentration {
+  Tensor value;
+};
+struct ScaleTril {
+  Tensor value;
+};
+struct Precision {
+  Tensor value;
+};
+
+// Real numbers.
+
+Distribution Normal(const Tensor& loc, const Tensor& scale);
+Distribution Cauchy(const Tensor& loc, const Tensor& scale);
+Distribution StudentT(const Tensor& df, const Tensor& loc = 0, const Tensor& scale = 1);
+Distribution Laplace(const Tensor& loc, const Tensor& scale);
+Distribution Logistic(const Tensor& loc, const Tensor& scale);
+Distribution Gumbel(const Tensor& loc, const Tensor& scale);
+/// An improper prior, with log density 0. Its draws are only places to start: uniform on (-2, 2).
+Distribution Flat();
+
+// Positive numbers.
+
+Distribution HalfNormal(const Tensor& scale);
+Distribution HalfCauchy(const Tensor& scale);
+Distribution HalfStudentT(const Tensor& df, const Tensor& scale = 1);
+/// As `Flat`, whose draws it exponentiates.
+Distribution HalfFlat();
+Distribution LogNormal(const Tensor& loc, const Tensor& scale);
+Distribution Exponential(const Tensor& rate);
+Distribution Gamma(const Tensor& concentration, const Tensor& rate);
+Distribution InverseGamma(const Tensor& concentration, const Tensor& rate);
+Distribution Chi2(const Tensor& df);
+Distribution Weibull(const Tensor& scale, const Tensor& concentration);
+
+// Bounded numbers.
+
+/// Either may be left out.
+struct Bounds {
+  Tensor low{};
+  Tensor high{};
+};
+
+Distribution Uniform(const Tensor& low, const Tensor& high);
+Distribution Beta(const Tensor& concentration1, const Tensor& concentration0);
+Distribution Pareto(const Tensor& scale, const Tensor& alpha);
+Distribution TruncatedNormal(const Tensor& loc, const Tensor& scale, const Bounds& bounds);
+
+// Counts.
 
 Distribution Bernoulli(const Tensor& probs);
 Distribution Bernoulli(const Logits& logits);
-/// All mass at `value`, where its log density counts as zero.
-Distribution Delta(const Tensor& value);
-Distribution Normal(const Tensor& loc, const Tensor& scale);
+Distribution Binomial(const Tensor& total_count, const Tensor& probs);
+Distribution Binomial(const Tensor& total_count, const Logits& logits);
+Distribution BetaBinomial(const Tensor& concentration1, const Tensor& concentration0,
+                          const Tensor& total_count);
+/// The failures before the first success.
+Distribution Geometric(const Tensor& probs);
+Distribution Geometric(const Logits& logits);
 Distribution Poisson(const Tensor& rate);
 Distribution Poisson(const LogRate& log_rate);
+/// The successes before `total_count` failures.
+Distribution NegativeBinomial(const Tensor& total_count, const Tensor& probs);
+Distribution NegativeBinomial(const Tensor& total_count, const Logits& logits);
+/// Its variance is mean + mean^2 / concentration.
+Distribution NegativeBinomial(const Mean& mean, const Concentration& concentration);
+
+// Classes, numbered from 0. They lie along the parameter's last axis, which the value lacks.
+
+/// `probs` are divided by their sum.
+Distribution Categorical(const Tensor& probs);
+Distribution Categorical(const Logits& logits);
+/// P(class <= k) = sigmoid(cutpoints[k] - predictor), so n cutpoints give n + 1 classes.
+Distribution OrderedLogistic(const Tensor& predictor, const Tensor& cutpoints);
+
+// Vectors and matrices. At a site, their event axes are the last plates.
+
+Distribution Dirichlet(const Tensor& concentration);
+/// `total_count` has the batch axes alone, as `sum(counts, -1)` does.
+Distribution Multinomial(const Tensor& total_count, const Tensor& probs);
+Distribution Multinomial(const Tensor& total_count, const Logits& logits);
+Distribution DirichletMultinomial(const Tensor& concentration, const Tensor& total_count);
+Distribution MultivariateNormal(const Tensor& loc, const Tensor& covariance_matrix);
+Distribution MultivariateNormal(const Tensor& loc, const Precision& precision_matrix);
+Distribution MultivariateNormal(const Tensor& loc, const ScaleTril& scale_tril);
+/// Its covariance is `cov_factor` times its transpose, plus the diagonal `cov_diag`.
+Distribution LowRankMultivariateNormal(const Tensor& loc, const Tensor& cov_factor,
+                                       const Tensor& cov_diag);
+/// Cholesky factors of `dim` by `dim` correlation matrices.
+Distribution LKJCholesky(std::int64_t dim, const Tensor& concentration = 1);
+
+// One point.
+
+struct DeltaOptions {
+  /// What `log_prob` gives at the point. It has the batch axes alone.
+  Tensor log_density = 0.0;
+  /// The set that the point is known to lie in.
+  Support support{};
+  /// It is at least that of `support`.
+  int event_rank = 0;
+};
+
+Distribution Delta(const Tensor& value, const DeltaOptions& options = {});
+
+// Distributions made of others.
+
+/// Zero with probability `gate`, and otherwise a draw of the counts `base`.
+Distribution ZeroInflated(const Distribution& base, const Tensor& gate);
+Distribution ZeroInflated(const Distribution& base, const Logits& gate);
+
+/// The components lie along the last axis of `weights` and the last batch axis of `components`.
+Distribution Mixture(const Tensor& weights, const Distribution& components);
+Distribution Mixture(const Logits& weights, const Distribution& components);
+
+/// True where a value is only a bound: the real one is below it (`left`) or above it (`right`).
+struct Censoring {
+  Tensor left{};
+  Tensor right{};
+};
+
+/// Its draws and moments are those of `base`, before any censoring.
+Distribution Censored(const Distribution& base, const Censoring& censoring);
+
+/// `size` independent draws of `base`, sorted along a last axis.
+Distribution Ordered(const Distribution& base, std::int64_t size);
+/// `base` with its last `axes` batch axes as event axes.
+Distribution Independent(const Distribution& base, int axes);
+/// `base` with its batch axes broadcast to `batch_shape`.
+Distribution Expanded(const Distribution& base, const Shape& batch_shape);
+Distribution Transformed(const Distribution& base, const Transform& transform);
 
 }  // namespace ppl

@@ -1,8 +1,10 @@
 // All of ppl. See docs/modelling.md for a tour.
 #pragma once
 
+#include "ppl/constraints.hpp"
 #include "ppl/data.hpp"
 #include "ppl/devices.hpp"
+#include "ppl/distribution.hpp"
 #include "ppl/distributions.hpp"
 #include "ppl/error.hpp"
 #include "ppl/eval.hpp"

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
 
-#include "distributions/checks.hpp"
 #include "graph/node.hpp"
 #include "graph/shapes.hpp"
 #include "ppl/error.hpp"
@@ -31,7 +31,36 @@ void check_plates(const Site& site) {
   }
 }
 
+/// The last plates are the event axes, which neither broadcast nor come in minibatches.
+void check_event_plates(const Site& site) {
+  const Shape event = site.distribution.event_shape();
+  const std::ptrdiff_t first = std::ssize(site.plates) - std::ssize(event);
+  for (std::ptrdiff_t axis = 0; axis < std::ssize(event); ++axis) {
+    const Plate* plate = first < 0 ? nullptr : &site.plates[first + axis];
+    if (plate != nullptr && plate->batch() < plate->size()) {
+      fail(site, fmt::format("plate \"{}\" has a batch, but one value of {} spans all of it; "
+                             "remove the batch, or list that plate earlier",
+                             plate->name(), site.distribution.name()));
+    }
+    if (plate != nullptr && plate->axis() == event[axis]) continue;
+    fail(site, fmt::format("one value of {} has shape {}, which its last plates must give, but {}",
+                           site.distribution.name(), to_string(event), plates_give(site)));
+  }
+}
+
+/// `weight`, which broadcasts to the site's shape, for each event.
+Tensor per_event(const Site& site, const Tensor& weight) {
+  const Shape padded =
+      broadcast_or_fail("scale", weight.shape(), Shape(site.plates.size(), 1), weight->origin);
+  const Shape batch(padded.begin(), padded.end() - site.distribution.event_rank());
+  if (element_count(batch) != weight.size()) {
+    fail(site, fmt::format("its scale varies within one value of {}", site.distribution.name()));
+  }
+  return reshape(weight, batch);
+}
+
 void check_parameters(const Site& site) {
+  check_event_plates(site);
   const Shape shape = site.distribution.shape();
   if (broadcast(shape, site.shape()) == site.shape()) return;
   fail(site,
@@ -64,7 +93,7 @@ void check_value(const Site& site) {
   }
   if (site.kind != Site::Kind::Observed) return;
   check_follows_rows(site);
-  if (const auto violation = support_violation(site.value, site.distribution.support())) {
+  if (const auto violation = site.distribution.support().violation(site.value)) {
     fail(site, fmt::format("the data have {}, which {} cannot give", *violation,
                            site.distribution.name()));
   }
@@ -86,8 +115,8 @@ Tensor Site::log_density() const {
   if (kind == Kind::Factor) return cast(sum(cast(weight, DType::Float64) * value), DType::Float64);
   if (weight.rank() == 0) return weight * cast(distribution.total_log_prob(value), DType::Float64);
   const Tensor pointwise = distribution.log_prob(value);
-  return cast(sum(broadcast_to(cast(weight, pointwise.dtype()), shape()) * pointwise),
-              DType::Float64);
+  weight = per_event(*this, cast(weight, pointwise.dtype()));
+  return cast(sum(broadcast_to(weight, pointwise.shape()) * pointwise), DType::Float64);
 }
 
 void fail(const Site& site, const std::string& message) {

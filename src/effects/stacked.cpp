@@ -16,6 +16,7 @@ class StackedDensity : public Distribution::Density {
   std::string name() const override { return step().name(); }
   Shape shape() const override { return site_.value.shape(); }
   bool reparameterized() const override { return step().reparameterized(); }
+  int event_rank() const override { return step().event_rank(); }
   Support support() const override { return step().support(); }
 
   Tensor log_prob(const Tensor& value) const override {
@@ -35,8 +36,8 @@ class StackedDensity : public Distribution::Density {
     return stacked(loop, step().sample(own));
   }
 
-  Tensor mean() const override { return by_element(step().mean()); }
-  Tensor stddev() const override { return by_element(step().stddev()); }
+  Tensor mean() const override { return by_element(step().density().mean()); }
+  Tensor variance() const override { return by_element(step().density().variance()); }
 
  private:
   const Distribution& step() const { return site_.step.distribution; }

@@ -24,7 +24,7 @@ const std::vector<Room> rooms{
     {"src/cpu", {}},
     {"gpu", {}},
     {"src/runtime", {"memory", "eval", "grad", "log", "data", "devices"}},
-    {"distributions", {"distributions"}},
+    {"distributions", {"constraints", "distribution", "distributions"}},
     {"src/effects", {"model", "handlers", "ode"}},
     {"src/nn", {"nn"}},
     {"inference", {"guides", "optimizers", "trainer", "svi", "simulate"}},

@@ -1,0 +1,230 @@
+// MultivariateNormal, by a covariance, a precision or a Cholesky factor, and its low-rank form.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "distributions/checks.hpp"
+#include "distributions/family.hpp"
+#include "distributions/independent.hpp"
+#include "distributions/matrices.hpp"
+#include "distributions/special.hpp"
+#include "graph/shapes.hpp"
+
+namespace ppl {
+namespace {
+
+/// Matrices times vectors. Where all share one matrix, that is a single product.
+Tensor times(const Tensor& matrix, const Tensor& x) {
+  return matrix.rank() == 2 ? matmul(x, transpose(matrix)) : sum(matrix * expand_dims(x, -2), -1);
+}
+
+Tensor inverse_of(const Tensor& lower) {
+  return solve_triangular(lower, eye(lower.size(-1), lower.dtype()));
+}
+
+/// Vectors that share a matrix share its inverse too, which costs less than a solve for each.
+Tensor divided_by(const Tensor& lower, const Tensor& x) {
+  if (x.size() * x.size(-1) > lower.size()) return times(inverse_of(lower), x);
+  return sum(solve_triangular(lower, expand_dims(x, -1)), -1);
+}
+
+Tensor log_determinant(const Tensor& triangle) { return sum(log(diagonal(triangle)), -1); }
+
+class Gaussian : public Family {
+ public:
+  Support support() const override { return Support::real(); }
+  int event_rank() const override { return 1; }
+
+  Tensor log_prob(const Tensor& value) const override {
+    return -0.5 * squared_distance(value - loc_) - (log_volume() + size() * log_root_two_pi);
+  }
+
+  Tensor mean() const override { return loc_; }
+
+  Tensor kl_to(const Distribution& p) const override {
+    if (is_diagonal_normal(p)) {
+      const Tensor distance = (variance() + square(loc_ - p.mean())) / p.variance();
+      return 0.5 * sum(log(p.variance()) + distance - 1, -1) - log_volume();
+    }
+    const auto* other = p.as<Gaussian>();
+    if (other == nullptr) return {};
+    const int rank = static_cast<int>(std::max(shape().size(), other->shape().size()));
+    const Tensor trace = sum(other->squared_distance(columns_in_front(root(), rank)), 0);
+    return other->log_volume() - log_volume() +
+           0.5 * (trace + other->squared_distance(spread_over(loc_ - other->loc_, {size()})) -
+                  size());
+  }
+
+ protected:
+  Gaussian(std::string name, Shape shape, const Tensor& loc)
+      : Family(std::move(name), std::move(shape)), loc_(loc) {}
+
+  const Tensor& loc() const { return loc_; }
+
+  /// x' Covariance^-1 x, along the last axis.
+  virtual Tensor squared_distance(const Tensor& x) const = 0;
+  /// Half the log determinant of the covariance.
+  virtual Tensor log_volume() const = 0;
+  /// A matrix that, times its transpose, is the covariance.
+  virtual Tensor root() const = 0;
+
+ private:
+  std::int64_t size() const { return shape().back().size; }
+
+  /// The columns along a first axis, each as a value with `rank` axes.
+  static Tensor columns_in_front(const Tensor& matrix, int rank) {
+    return move_axis(reshape(matrix, with_rank(matrix.shape(), rank + 1)), rank, 0);
+  }
+
+  Tensor loc_;
+};
+
+class ByCovarianceFactor : public Gaussian {
+ public:
+  ByCovarianceFactor(Shape shape, const Tensor& loc, Tensor lower)
+      : Gaussian("MultivariateNormal", std::move(shape), loc), lower_(std::move(lower)) {}
+
+  Tensor sample(const Noise& noise) const override {
+    return loc() + times(lower_, random_normal(noise));
+  }
+  Tensor variance() const override { return sum(square(lower_), -1); }
+
+ private:
+  Tensor squared_distance(const Tensor& x) const override {
+    return sum(square(divided_by(lower_, x)), -1);
+  }
+  Tensor log_volume() const override { return log_determinant(lower_); }
+  Tensor root() const override { return lower_; }
+
+  Tensor lower_;
+};
+
+class ByPrecisionFactor : public Gaussian {
+ public:
+  ByPrecisionFactor(Shape shape, const Tensor& loc, Tensor lower)
+      : Gaussian("MultivariateNormal", std::move(shape), loc), lower_(std::move(lower)) {}
+
+  Tensor sample(const Noise& noise) const override {
+    return loc() + times(root(), random_normal(noise));
+  }
+  Tensor variance() const override { return sum(square(root()), -1); }
+
+ private:
+  Tensor squared_distance(const Tensor& x) const override {
+    return sum(square(times(transpose(lower_), x)), -1);
+  }
+  Tensor log_volume() const override { return -log_determinant(lower_); }
+  Tensor root() const override { return transpose(inverse_of(lower_)); }
+
+  Tensor lower_;
+};
+
+/// loc + factor u + sqrt(diagonal) e, for standard normal u and e. Only `root` is ever square in
+/// the number of elements.
+class LowRank : public Gaussian {
+ public:
+  LowRank(Shape shape, const Tensor& loc, const Tensor& factor, const Tensor& diagonal)
+      : Gaussian("LowRankMultivariateNormal", std::move(shape), loc),
+        factor_(factor),
+        diagonal_(diagonal),
+        weighted_(transpose(factor / expand_dims(diagonal, -1))),
+        capacitance_(
+            cholesky(matmul(weighted_, factor) + eye(factor.size(-1), weighted_.dtype()))) {}
+
+  Tensor sample(const Noise& noise) const override {
+    const Tensor u =
+        random_normal(with_axes(per_event(noise.fork("factor"), 1), {factor_.size(-1)}));
+    return loc() + times(factor_, u) + sqrt(diagonal_) * random_normal(noise);
+  }
+
+  Tensor variance() const override { return sum(square(factor_), -1) + diagonal_; }
+
+ private:
+  /// The least |u|^2 + |e|^2 that gives x. Woodbury's difference would cancel for a small diagonal.
+  Tensor squared_distance(const Tensor& x) const override {
+    const Tensor inverse = inverse_of(capacitance_);
+    const Tensor u = times(transpose(inverse), times(inverse, times(weighted_, x)));
+    return sum(square(u), -1) + sum(square(x - times(factor_, u)) / diagonal_, -1);
+  }
+
+  Tensor log_volume() const override {
+    return log_determinant(capacitance_) + 0.5 * sum(log(diagonal_), -1);
+  }
+
+  Tensor root() const override {
+    const Shape rows = joined(shape(), {1});
+    return concatenate(
+        {spread_over(factor_, rows), spread_over(diagonal_matrix(sqrt(diagonal_)), rows)}, -1);
+  }
+
+  Tensor factor_;
+  Tensor diagonal_;
+  Tensor weighted_;
+  /// The Cholesky factor of u's precision, given x.
+  Tensor capacitance_;
+};
+
+/// The shape of a value, where `matrix` has a row for each of its elements. `loc` broadcasts.
+Shape checked_shape(const char* family, const Tensor& loc, const FamilyParameter& matrix) {
+  checked_batch_shape(family, {matrix});
+  checked_batch_shape(family, {{"loc", loc}});
+  const Shape rows = without_last(matrix.value.shape(), 1);
+  const std::optional<Shape> shape = broadcast(loc.shape(), rows);
+  if (shape && shape->back() == rows.back()) return *shape;
+  refuse(family, fmt::format("loc has shape {}, which does not fit {} of shape {}",
+                             to_string(loc.shape()), matrix.name, to_string(matrix.value.shape())));
+}
+
+Tensor checked_cholesky(const char* name, const Tensor& matrix) {
+  const auto require = [&](bool holds, const char* property) {
+    if (!holds) refuse("MultivariateNormal", fmt::format("{} must be {}", name, property));
+  };
+  require(matrix.size(-1) == matrix.size(-2), "square");
+  const Tensor tolerance = 1e-4 * max(abs(matrix), {-2, -1}, keepdims);
+  require(!known_false(abs(matrix - transpose(matrix)) <= tolerance), "symmetric");
+  Tensor lower = cholesky(matrix);
+  require(!known_false(diagonal(lower) > 0), "positive definite");
+  return lower;
+}
+
+}  // namespace
+
+Distribution MultivariateNormal(const Tensor& loc, const Tensor& covariance_matrix) {
+  const Shape shape =
+      checked_shape("MultivariateNormal", loc, {"covariance_matrix", covariance_matrix, {}, 2});
+  return make_distribution<ByCovarianceFactor>(
+      shape, loc, checked_cholesky("covariance_matrix", covariance_matrix));
+}
+
+Distribution MultivariateNormal(const Tensor& loc, const Precision& precision_matrix) {
+  const Tensor& matrix = precision_matrix.value;
+  const Shape shape = checked_shape("MultivariateNormal", loc, {"precision_matrix", matrix, {}, 2});
+  return make_distribution<ByPrecisionFactor>(shape, loc,
+                                              checked_cholesky("precision_matrix", matrix));
+}
+
+Distribution MultivariateNormal(const Tensor& loc, const ScaleTril& scale_tril) {
+  const Shape shape =
+      checked_shape("MultivariateNormal", loc,
+                    {"scale_tril", scale_tril.value, Support::covariance_cholesky(), 2});
+  return make_distribution<ByCovarianceFactor>(shape, loc, lower_triangle(scale_tril.value * 1.0));
+}
+
+Distribution LowRankMultivariateNormal(const Tensor& loc, const Tensor& cov_factor,
+                                       const Tensor& cov_diag) {
+  const char* family = "LowRankMultivariateNormal";
+  const Shape shape = checked_shape(family, loc, {"cov_factor", cov_factor, {}, 2});
+  checked_batch_shape(family, {{"cov_diag", cov_diag, Support::positive(), 1}});
+  if (cov_diag.shape().back() != shape.back()) {
+    refuse(family, fmt::format("cov_diag has shape {}, but cov_factor has {} rows",
+                               to_string(cov_diag.shape()), shape.back().size));
+  }
+  return make_distribution<LowRank>(joint_shape(family, shape, cov_diag.shape()), loc, cov_factor,
+                                    cov_diag);
+}
+
+}  // namespace ppl

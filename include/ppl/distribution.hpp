@@ -1,0 +1,127 @@
+// What a distribution can do, and how to add one. ppl/distributions.hpp has those that ppl brings.
+//
+//   struct Rayleigh : Distribution::Density {
+//     explicit Rayleigh(Tensor scale) : scale(std::move(scale)) {}
+//     std::string name() const override { return "Rayleigh"; }
+//     Support support() const override { return Support::positive(); }
+//     Shape shape() const override { return scale.shape(); }
+//     Tensor log_prob(const Tensor& x) const override {
+//       return log(x / square(scale)) - 0.5 * square(x / scale);
+//     }
+//     Tensor sample(const Noise& noise) const override {
+//       return scale * sqrt(-2 * log(random_uniform(noise)));
+//     }
+//     Tensor scale;
+//   };
+//   Tensor speed = sample("speed", make_distribution<Rayleigh>(2.0));
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "ppl/constraints.hpp"
+#include "ppl/random.hpp"
+#include "ppl/tensor.hpp"
+
+namespace ppl {
+
+/// A shared handle on a `Density`.
+class Distribution {
+ public:
+  /// One family, written in tensor ops.
+  class Density {
+   public:
+    virtual ~Density() = default;
+
+    virtual std::string name() const = 0;
+    virtual Support support() const = 0;
+    /// The shape of a value: the broadcast batch axes of the parameters, then the event axes.
+    virtual Shape shape() const = 0;
+    /// With all constants, and with the event axes summed away. `value` and the parameters
+    /// broadcast, so either may have further axes in front.
+    virtual Tensor log_prob(const Tensor& value) const = 0;
+    /// A draw with the shape of `noise.places`, which includes the event axes.
+    virtual Tensor sample(const Noise& noise) const = 0;
+
+    /// Whether gradients reach the parameters through `sample`.
+    virtual bool reparameterized() const { return false; }
+    /// How many of the last axes make up one value: 1 for vectors, 2 for matrices.
+    virtual int event_rank() const { return support().event_rank(); }
+    /// n, if the values are the single numbers 0 to n - 1 and n is known while tracing.
+    virtual std::optional<std::int64_t> categories() const;
+    /// `sum(log_prob(value))`. A family overrides it where the sum has a cheaper form.
+    virtual Tensor total_log_prob(const Tensor& value) const;
+
+    // Each of these is undefined where the family has no closed form.
+
+    /// Of each element. They may still need broadcasting to `shape()`.
+    virtual Tensor mean() const { return {}; }
+    virtual Tensor variance() const { return {}; }
+    /// log P(X <= value) and log P(X > value), for values in the support.
+    virtual Tensor log_cdf(const Tensor& /*value*/) const { return {}; }
+    virtual Tensor log_survival(const Tensor& /*value*/) const { return {}; }
+    virtual Tensor quantile(const Tensor& /*probability*/) const { return {}; }
+    /// KL(this || p), for a `p` of the same event rank.
+    virtual Tensor kl_to(const Distribution& /*p*/) const { return {}; }
+  };
+
+  Distribution() = default;
+  explicit Distribution(std::shared_ptr<const Density> density) : density_(std::move(density)) {}
+
+  bool defined() const { return density_ != nullptr; }
+  const Density& density() const;
+  /// The density, if it is a `Family`; otherwise null.
+  template <class Family>
+  const Family* as() const {
+    return dynamic_cast<const Family*>(density_.get());
+  }
+
+  std::string name() const { return density().name(); }
+  Support support() const { return density().support(); }
+  Shape shape() const { return density().shape(); }
+  int event_rank() const { return density().event_rank(); }
+  /// `shape()` without the event axes, and those axes alone.
+  Shape batch_shape() const;
+  Shape event_shape() const;
+  bool reparameterized() const { return density().reparameterized(); }
+  std::optional<std::int64_t> categories() const { return density().categories(); }
+
+  Tensor log_prob(const Tensor& value) const;
+  Tensor total_log_prob(const Tensor& value) const;
+  Tensor sample(const Noise& noise) const;
+
+  bool has_moments() const { return density().mean().defined(); }
+  bool has_cdf() const { return density().log_cdf(0.5).defined(); }
+  bool has_quantile() const { return density().quantile(0.5).defined(); }
+
+  // Each of these is an error where the family has no closed form. A moment that diverges is
+  // infinite, and one that does not exist is NaN.
+
+  Tensor mean() const;
+  Tensor variance() const;
+  Tensor stddev() const;
+  Tensor log_cdf(const Tensor& value) const;
+  Tensor log_survival(const Tensor& value) const;
+  Tensor quantile(const Tensor& probability) const;
+
+ private:
+  std::shared_ptr<const Density> density_;
+};
+
+template <class Family, class... Arguments>
+Distribution make_distribution(Arguments&&... arguments) {
+  return Distribution(std::make_shared<Family>(std::forward<Arguments>(arguments)...));
+}
+
+/// KL(q || p) with the broadcast batch shape of the two, if it has a closed form.
+std::optional<Tensor> kl_divergence(const Distribution& q, const Distribution& p);
+
+/// Throws, naming the family and the parameter, if `value` is known while tracing to leave `range`.
+void check_parameter(std::string_view family, std::string_view name, const Tensor& value,
+                     const Support& range);
+
+}  // namespace ppl
