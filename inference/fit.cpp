@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <utility>
+#include <variant>
 
 #include "effects/site.hpp"
 #include "effects/stack.hpp"
@@ -74,18 +75,21 @@ void check(const FitOptions& options) {
                           to_string(options.precision)));
 }
 
-Fit::Fit(Model model, std::optional<Guide> guide, const Adam& adam, const FitOptions& options)
+Fit::Fit(Model model, std::optional<Guide> guide, const Optimizer& optimizer,
+         const FitOptions& options)
     : model_(std::move(model)),
       guide_(std::move(guide)),
-      adam_(adam),
+      updates_(optimizer),
       options_(options),
       machine_(DeviceOptions{options.threads, options.device}),
       parameters_(options.precision) {
-  check(adam);
   check(options);
   machine_.keep(variables_.status);
+  if (const auto* lbfgs = std::get_if<LBFGS>(&optimizer.rules().front().method))
+    full_batch_.emplace(*lbfgs, machine_, variables_.status);
   compile_plain();
   for (const Site& site : plain_.model.sites()) sites_.push_back(site_info(site));
+  updates_.check_rules(parameters_);
   check_dependence(plain_.estimate, parameters_);
   compile_step();
   machine_.set_budget(options.memory);
@@ -143,9 +147,14 @@ void Fit::compile_step() {
   Surroundings surroundings;
   const Scope live(surroundings);
   const Elbo elbo = surroundings.empty() ? plain_ : traced();
-  step_ = step_graph({-elbo.estimate, elbo.states}, parameters_, adam_, options_.clip, variables_);
+  step_ =
+      step_graph({-elbo.estimate, elbo.states}, parameters_, updates_, options_.clip, variables_);
   step_job_.reset();
   step_job_ = machine_.add(step_.program);
+  if (full_batch_) {
+    check_searchable(*step_job_, minibatches_, stream_, options_.clip);
+    full_batch_->follow(step_, *step_job_, parameters_);
+  }
   surroundings_ = surroundings;
 
   shuffle_keys_.clear();
@@ -160,10 +169,7 @@ void Fit::adopt_new_parameters() {
   while (adopted_ < parameters_.all().size()) {
     const Parameter& parameter = parameters_.all()[adopted_++];
     machine_.keep(parameter.whole);
-    if (parameter.learned) {
-      const AdamState& state = variables_.adam.emplace(parameter.name, parameter).first->second;
-      for (const Tensor& array : {state.m, state.v, state.steps}) machine_.keep(array);
-    }
+    for (const Tensor& array : updates_.adopt(parameter)) machine_.keep(array);
     starts[parameter.plate ? parameter.plate->name() : ""].push_back(
         parameter.update(parameter.whole, parameter.initial));
   }
@@ -176,6 +182,7 @@ void Fit::adopt_new_parameters() {
 MemoryReport Fit::memory() const {
   MemoryReport report = machine_.memory();
   report.data += minibatches_.resident_bytes();
+  if (full_batch_) report.history = full_batch_->bytes();
   return report;
 }
 
@@ -186,7 +193,7 @@ void Fit::run(Job& job, std::int64_t stream, std::size_t phases) {
     minibatches_.fill(job, inputs);
     feeds_.fill(job, inputs);
     inputs.set(stream_, stream);
-    inputs.set(variables_.learning_rate, adam_.learning_rate);
+    updates_.fill(inputs);
     if (&job == step_job_.get() && surroundings_) surroundings_->fill(inputs);
   };
   machine_.run(job, feed, phases);
@@ -232,7 +239,13 @@ void Fit::prepare_step(const Batch& batch) {
 
 void Fit::launch_step(const Batch& batch) {
   prepare_step(batch);
-  run(*step_job_, steps_);
+  if (full_batch_) {
+    if (!surroundings_->empty()) full_batch_->forget_loss();  // Their settings may have changed.
+    full_batch_->step([this](std::size_t phases) { run(*step_job_, steps_, phases); });
+  } else {
+    updates_.schedule(steps_);
+    run(*step_job_, steps_);
+  }
   ++steps_;
 }
 
@@ -293,6 +306,12 @@ void Fit::feed(const NamedTensors& values) {
   Arguments::Values described;
   for (const auto& [name, value] : values) described[Feeds::described(name)] = value;
   feeds_.set(described);
+  if (full_batch_) full_batch_->forget_loss();
+}
+
+void Fit::set_parameter(const Tensor& whole, const Tensor& constant) {
+  started().write(whole, constant);
+  if (full_batch_) full_batch_->forget_loss();
 }
 
 Tensors Fit::evaluate(const std::function<Tensors()>& function) {
@@ -305,13 +324,6 @@ Tensors Fit::evaluate(const std::function<Tensors()>& function) {
   feeds_.refuse_traced(values, true);
   const JobHandle job = started().add(program_computing(values, false));
   return results_of(machine_, *job, feeds_);
-}
-
-void Fit::set_learning_rate(double rate) {
-  Adam changed = adam_;
-  changed.learning_rate = rate;
-  check(changed);
-  adam_ = changed;
 }
 
 }  // namespace ppl

@@ -9,6 +9,7 @@
 #include "effects/minibatches.hpp"
 #include "effects/surroundings.hpp"
 #include "inference/elbo.hpp"
+#include "inference/full_batch.hpp"
 #include "inference/step.hpp"
 #include "ppl/svi.hpp"
 
@@ -19,7 +20,8 @@ void check(const FitOptions& options);
 class Fit {
  public:
   /// Without a guide, the model is a plain loss.
-  Fit(Model model, std::optional<Guide> guide, const Adam& adam, const FitOptions& options);
+  Fit(Model model, std::optional<Guide> guide, const Optimizer& optimizer,
+      const FitOptions& options);
 
   /// Starts one update, on `batch` or on the next rows. Its result is in `checked_status`.
   void launch_step(const Batch& batch);
@@ -28,6 +30,7 @@ class Fit {
   LossAndGradients gradients(const Batch& batch);
   double elbo(int draws);
   void feed(const NamedTensors& values);
+  void set_parameter(const Tensor& whole, const Tensor& constant);
   Tensors evaluate(const std::function<Tensors()>& function);
 
   /// With the parameters at their starting values or later ones.
@@ -38,12 +41,11 @@ class Fit {
 
   Minibatches& minibatches() { return minibatches_; }
   const Parameters& parameters() const { return parameters_; }
-  const std::map<std::string, AdamState>& adam_states() const { return variables_.adam; }
+  Updates& updates() { return updates_; }
   /// Traced without any handler from outside.
   const Elbo& plain_elbo() const { return plain_; }
   const std::vector<SiteInfo>& sites() const { return sites_; }
   std::int64_t steps() const { return steps_; }
-  void set_learning_rate(double rate);
 
  private:
   struct Start {
@@ -63,7 +65,7 @@ class Fit {
 
   Model model_;
   std::optional<Guide> guide_;
-  Adam adam_;
+  Updates updates_;
   FitOptions options_;
 
   Machine machine_;
@@ -83,6 +85,8 @@ class Fit {
   std::optional<Surroundings> surroundings_;
   StepGraph step_;
   JobHandle step_job_;
+  /// Only under L-BFGS.
+  std::optional<FullBatch> full_batch_;
 
   /// One for each subsampled plate.
   std::vector<std::uint64_t> shuffle_keys_;

@@ -19,8 +19,8 @@ Tensor clipped_by_value(const Tensor& gradient, const Clipping& clipping) {
   return clipping.value ? minimum(maximum(gradient, -*clipping.value), *clipping.value) : gradient;
 }
 
-/// A gradient whose square overflows would ruin Adam's state as surely as a NaN, unless clipping is
-/// about to shrink it.
+/// A gradient whose square overflows would ruin an optimiser's state as surely as a NaN, unless
+/// clipping is about to shrink it.
 Tensor squared_norm(const NamedTensors& gradients, const Clipping& clipping) {
   Tensor total = zeros({}, DType::Float64);
   for (const auto& [name, gradient] : gradients) {
@@ -38,21 +38,23 @@ Tensors record_status(const Tensor& status, const Tensor& loss, const Tensor& go
 
 /// A handler may have cut other parameters off from the loss, and their momentum must not move them
 /// meanwhile.
-std::vector<const Parameter*> learned_by(const Tensor& loss, const Parameters& parameters) {
+std::vector<const Parameter*> learned_by(const Tensor& loss, const Parameters& parameters,
+                                         const Updates& updates) {
   NodeSet nodes;
   for (const Tensor& x : topological_order({loss})) nodes.insert(id(x));
   std::vector<const Parameter*> used;
   for (const Parameter& parameter : parameters.all()) {
-    if (parameter.learned && nodes.contains(id(parameter.value))) used.push_back(&parameter);
+    if (updates.moves(parameter) && nodes.contains(id(parameter.value))) used.push_back(&parameter);
   }
   return used;
 }
 
 }  // namespace
 
-StepGraph step_graph(const Objective& objective, const Parameters& parameters, const Adam& adam,
-                     const Clipping& clipping, const StepVariables& variables) {
-  const std::vector<const Parameter*> used = learned_by(objective.loss, parameters);
+StepGraph step_graph(const Objective& objective, const Parameters& parameters,
+                     const Updates& updates, const Clipping& clipping,
+                     const StepVariables& variables) {
+  const std::vector<const Parameter*> used = learned_by(objective.loss, parameters, updates);
   Tensors values;
   for (const Parameter* parameter : used) values.push_back(parameter->value);
   const Tensors gradients = grad(objective.loss, values);
@@ -70,8 +72,7 @@ StepGraph step_graph(const Objective& objective, const Parameters& parameters, c
     gradient.effects.push_back(assign(stored, gradients[i]));
     Tensor clipped = clipped_by_value(stored, clipping);
     if (clipping.norm) clipped = cast(shrink, stored.dtype()) * clipped;
-    const Tensors update = adam_update(adam, variables.learning_rate, parameter,
-                                       variables.adam.at(parameter.name), clipped);
+    const Tensors update = updates.of(parameter, clipped);
     commit.effects.insert(commit.effects.end(), update.begin(), update.end());
   }
 

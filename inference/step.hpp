@@ -1,11 +1,8 @@
 // One training step as a program in four phases: gradient, collective, verdict and commit.
 #pragma once
 
-#include <map>
-#include <string>
-
 #include "compile/compile.hpp"
-#include "inference/adam.hpp"
+#include "inference/updates.hpp"
 #include "ppl/handlers.hpp"
 
 namespace ppl {
@@ -18,18 +15,15 @@ struct StepStatus {
 };
 
 struct StepVariables {
-  Tensor learning_rate = variable("the learning rate", Role::Minibatch, DType::Float64, {});
   /// A `StepStatus`.
   Tensor status = variable("the step's status", Role::Optimizer, DType::Float64, {3});
-  /// By the name of each parameter that is learned.
-  std::map<std::string, AdamState> adam{};
 };
 
 struct StepGraph {
   ProgramGraph program;
   /// These can be read after the first phase.
   Tensor loss;
-  /// By the name of each parameter that the loss depends on.
+  /// By the name of each parameter that the loss depends on, and that is not frozen.
   NamedTensors gradients{};
 };
 
@@ -40,7 +34,8 @@ struct Objective {
   NamedTensors states{};
 };
 
-StepGraph step_graph(const Objective& objective, const Parameters& parameters, const Adam& adam,
-                     const Clipping& clipping, const StepVariables& variables);
+StepGraph step_graph(const Objective& objective, const Parameters& parameters,
+                     const Updates& updates, const Clipping& clipping,
+                     const StepVariables& variables);
 
 }  // namespace ppl

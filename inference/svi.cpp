@@ -4,7 +4,7 @@
 
 namespace ppl {
 
-SVI::SVI(Model model, Guide guide, Adam optimizer, const FitOptions& options)
+SVI::SVI(Model model, Guide guide, const Optimizer& optimizer, const FitOptions& options)
     : Trainer(std::make_unique<Fit>(std::move(model), std::move(guide), optimizer, options)) {}
 
 double SVI::elbo(int draws) { return fit().elbo(draws); }

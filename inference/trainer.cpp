@@ -44,7 +44,7 @@ Model as_model(Trainer::Loss loss) {
 
 }  // namespace
 
-Trainer::Trainer(Loss loss, Adam optimizer, const FitOptions& options)
+Trainer::Trainer(Loss loss, const Optimizer& optimizer, const FitOptions& options)
     : fit_(std::make_unique<Fit>(as_model(std::move(loss)), std::nullopt, optimizer, options)) {}
 
 Trainer::Trainer(std::unique_ptr<Fit> fit) : fit_(std::move(fit)) {}
@@ -85,7 +85,9 @@ double Trainer::run(std::int64_t steps) {
   return step();
 }
 
-void Trainer::set_learning_rate(double rate) { fit_->set_learning_rate(rate); }
+void Trainer::set_learning_rate(double rate, std::string_view rule) {
+  fit_->updates().set_learning_rate(rate, rule);
+}
 
 std::int64_t Trainer::steps() const { return fit_->steps(); }
 
@@ -108,7 +110,7 @@ void Trainer::set_parameter(std::string_view name, const Tensor& value) {
     throw Error(fmt::format("parameter \"{}\" has shape {}, but is given a value of shape {}", name,
                             to_string(whole.shape()), to_string(value.shape())));
   }
-  fit_->started().write(whole, eval(broadcast_to(cast(value, whole.dtype()), whole.shape())));
+  fit_->set_parameter(whole, eval(broadcast_to(cast(value, whole.dtype()), whole.shape())));
 }
 
 NamedTensors Trainer::state() {
@@ -117,8 +119,8 @@ NamedTensors Trainer::state() {
     state[array->attributes.name] = fit_->started().read(array);
   };
   for (const Parameter& parameter : fit_->parameters().all()) add(parameter.whole);
-  for (const auto& [name, adam] : fit_->adam_states()) {
-    for (const Tensor& array : {adam.m, adam.v, adam.steps}) add(array);
+  for (const auto& [name, arrays] : fit_->updates().states()) {
+    for (const Tensor& array : arrays) add(array);
   }
   return state;
 }

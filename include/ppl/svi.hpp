@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "ppl/guides.hpp"
@@ -53,7 +54,9 @@ class Posterior {
 class SVI : public Trainer {
  public:
   /// The model and the guide may be traced again later, so what they refer to must outlive the fit.
-  SVI(Model model, Guide guide, Adam optimizer = {}, const FitOptions& options = {});
+  SVI(Model model, Guide guide, const Optimizer& optimizer, const FitOptions& options = {});
+  SVI(Model model, Guide guide, const Adam& adam = {}, const FitOptions& options = {})
+      : SVI(std::move(model), std::move(guide), Optimizer(adam), options) {}
 
   /// The ELBO of all rows with all constants, averaged over `draws` passes. Under MAP it is the log
   /// joint density. Handlers around the call or around steps do not enter it.

@@ -13,6 +13,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "ppl/handlers.hpp"
 #include "ppl/memory.hpp"
@@ -43,8 +44,8 @@ struct Batch {
 
 struct LossAndGradients {
   double loss = 0;
-  /// For each parameter that the loss depends on, before any clipping. One over a subsampled plate
-  /// has the minibatch's rows alone.
+  /// For each parameter that the loss depends on and that is not frozen, before any clipping. One
+  /// over a subsampled plate has the minibatch's rows alone.
   NamedTensors gradients;
 };
 
@@ -55,7 +56,10 @@ class Trainer {
 
   /// Traces and compiles. The arena is allocated at its first use. The loss may be traced again
   /// later, so what it refers to must outlive the fit.
-  explicit Trainer(Loss loss, Adam optimizer = {}, const FitOptions& options = {});
+  Trainer(Loss loss, const Optimizer& optimizer, const FitOptions& options = {});
+  /// Adam is the default, and its settings need no name: `{.learning_rate = 0.1}`.
+  explicit Trainer(Loss loss, const Adam& adam = {}, const FitOptions& options = {})
+      : Trainer(std::move(loss), Optimizer(adam), options) {}
   Trainer(Trainer&&) noexcept;
   Trainer& operator=(Trainer&&) noexcept;
   /// Returns the memory to the system.
@@ -73,7 +77,8 @@ class Trainer {
   std::optional<double> start_step();
   /// Returns the last step's loss.
   double run(std::int64_t steps);
-  void set_learning_rate(double rate);
+  /// Of the optimiser's rule with that pattern. A schedule goes on multiplying it.
+  void set_learning_rate(double rate, std::string_view rule = "*");
 
   std::int64_t steps() const;
   /// The steps that it takes to visit every row of every subsampled plate.
@@ -88,7 +93,8 @@ class Trainer {
   /// These serve states too.
   Tensor parameter(std::string_view name);
   void set_parameter(std::string_view name, const Tensor& value);
-  /// A copy of every parameter, and of Adam's "NAME.m", "NAME.v" and "NAME.steps" for each.
+  /// A copy of every parameter, and of what its optimiser keeps: "NAME.m", "NAME.v" and
+  /// "NAME.steps" for Adam and AdamW, and "NAME.velocity" for SGD with momentum.
   NamedTensors state();
 
   /// "cpu" or "cuda:N". Under "auto" it can change until the first step has run.

@@ -1,4 +1,4 @@
-// Adam, against the algorithm as Kingma and Ba state it.
+// Adam, against the algorithm as Kingma and Ba state it, and the other optimisers on each device.
 #include <cmath>
 
 #include "support.hpp"
@@ -73,6 +73,29 @@ TEST_CASE("each row along a later axis has an Adam of its own") {
   const Numbers found = values(svi.parameter("mu"));
   for (std::size_t i = 0; i < y.size(); ++i) check_close(found[i], expected[i].value, 1e-12);
   CHECK(values(svi.state().at("mu.steps")) == Numbers{3, 2, 2, 0});
+}
+
+TEST_CASE("momentum and weight decay leave the rows outside the minibatch alone") {
+  const auto loss = [] {
+    const Plate row("row", 4, {.batch = 2});
+    return sum(param("a", 8.0, {row}) + param("b", 8.0, {row}));
+  };
+  const Optimizer optimizer =
+      Optimizer(AdamW{.learning_rate = 1, .epsilon = 1e-30, .weight_decay = 0.5})
+          .with("b", SGD{.learning_rate = 1, .momentum = 0.5, .weight_decay = 0.25});
+  Trainer trainer(loss, optimizer, in_float64());
+  for (const Rows& rows : {Rows{2, 0}, {0, 1}}) trainer.step({"row", rows});
+  // Under a constant gradient Adam moves by its rate, so each visit takes a to a / 2 - 1.
+  check_close(trainer.parameter("a"), {0.5, 3, 3, 8}, 1e-12);
+  // The velocity is 1 + 8 / 4 after one visit, and 3 / 2 + 1 + 5 / 4 after two.
+  check_close(trainer.state().at("b.velocity"), {3.75, 3, 3, 0}, 0);
+  check_close(trainer.parameter("b"), {1.25, 5, 5, 8}, 0);
+}
+
+TEST_CASE("L-BFGS drives the device from the host") {
+  SVI svi(latent_per_row(tensor({1, -2, 6}), 0), MAP{}, LBFGS{}, in_float64());
+  svi.run(4);
+  check_close(svi.parameter("z.loc"), {0.5, -1, 3}, 1e-10);
 }
 
 }  // namespace
