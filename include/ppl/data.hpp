@@ -4,10 +4,14 @@
 //   builder.add_row(columns, values);
 //   Data counts = std::move(builder).finish();
 //   Tensor x = cell.take(counts);  // in a model
+//
+//   Data features = borrow("features", values, {.rows = 1000, .columns = 20});  // not copied
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <memory>
+#include <ranges>
 #include <span>
 #include <string>
 
@@ -95,5 +99,49 @@ class DataBuilder {
   struct Impl;
   std::unique_ptr<Impl> impl_;
 };
+
+template <class T>
+concept Borrowable = std::same_as<T, float> || std::same_as<T, double> ||
+                     std::same_as<T, std::int32_t> || std::same_as<T, std::int64_t>;
+
+/// A span of any `Borrowable` type. It cannot be made from a temporary that owns its elements.
+struct NumberSpan {
+  NumberSpan() = default;
+  template <std::ranges::contiguous_range Range, Borrowable T = std::ranges::range_value_t<Range>>
+    requires std::ranges::borrowed_range<Range>
+  NumberSpan(Range&& range) : data(std::ranges::data(range)), size(std::ranges::ssize(range)) {
+    if (std::integral<T>) dtype = sizeof(T) == 4 ? DType::Int32 : DType::Int64;
+    if (std::floating_point<T>) dtype = sizeof(T) == 4 ? DType::Float32 : DType::Float64;
+  }
+
+  const void* data = nullptr;
+  std::int64_t size = 0;
+  DType dtype = DType::Int64;
+};
+
+/// Element (i, j) is `values[first + i * row_stride + j * column_stride]`.
+struct Strided {
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  std::int64_t row_stride = columns;
+  std::int64_t column_stride = 1;
+  std::int64_t first = 0;
+};
+
+/// Compressed sparse rows. The entries of row i are from `offsets[i]` up to `offsets[i + 1]`, and
+/// their `indices` are columns, which must increase. Stored zeros are skipped.
+struct Csr {
+  std::int64_t columns = 0;
+  NumberSpan offsets;
+  NumberSpan indices;
+  NumberSpan values;
+  /// If given, row i has only its first `lengths[i]` entries.
+  NumberSpan lengths{};
+};
+
+/// These check every element once, and copy none: each minibatch is read from the caller's memory,
+/// which must stay where it is, unchanged, for as long as the `Data` is used.
+Data borrow(std::string name, NumberSpan values, const Strided& shape);
+Data borrow(std::string name, const Csr& matrix);
 
 }  // namespace ppl

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -11,6 +10,7 @@
 #include "ppl/data.hpp"
 #include "ppl/error.hpp"
 #include "runtime/packed_rows.hpp"
+#include "runtime/source_support.hpp"
 
 namespace ppl {
 
@@ -68,11 +68,7 @@ struct DataBuilder::Impl {
 
 DataBuilder::DataBuilder(std::string name, std::int64_t columns, Layout layout,
                          std::int64_t memory_limit) {
-  constexpr std::int64_t most_columns = std::numeric_limits<std::int32_t>::max();
-  if (columns < 1 || columns > most_columns) {
-    throw Error(fmt::format("data \"{}\": the number of columns must be from 1 to {}, but is {}",
-                            name, most_columns, columns));
-  }
+  check_columns(name, columns);
   impl_ = std::make_unique<Impl>(Impl{PackedRows::make(
       {.name = std::move(name), .columns = columns, .layout = layout}, memory_limit)});
 }

@@ -5,35 +5,17 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <functional>
-#include <map>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "ppl/error.hpp"
+#include "runtime/source_support.hpp"
 #include "runtime/spool.hpp"
 
 namespace ppl {
 namespace {
 
 std::string rows_of(const DataInfo& info) { return fmt::format("the rows of \"{}\"", info.name); }
-
-void check_rows(const DataInfo& info, std::span<const std::int64_t> rows) {
-  for (const std::int64_t row : rows) {
-    if (row < 0 || row >= info.rows) {
-      throw Error(
-          fmt::format("data \"{}\": row {} was asked for, but there are {} rows, counted from 0",
-                      info.name, row, info.rows));
-    }
-  }
-}
-
-void check_room(const DataInfo& info, const char* buffer, std::size_t size, std::size_t needed) {
-  if (size >= needed) return;
-  throw Error(fmt::format("data \"{}\": the buffer of {} holds {}, but these rows need at least {}",
-                          info.name, buffer, size, needed));
-}
 
 /// How many of the first rows follow one another. Such a run is read at once, which makes a pass
 /// over all the data cheap.
@@ -96,13 +78,7 @@ class SparseRows final : public PackedRows {
   }
 
   std::int64_t capacity(std::int64_t batch) const override {
-    std::int64_t total = 0;
-    for (const auto& [length, rows] : rows_by_length_) {
-      if (batch <= 0) break;
-      total += std::min(batch, rows) * length;
-      batch -= rows;
-    }
-    return total;
+    return lengths_.total_of_longest(batch);
   }
 
   void read(std::span<const std::int64_t> rows, const RowBuffers& out) const override {
@@ -139,7 +115,7 @@ class SparseRows final : public PackedRows {
     entries_.append(columns);
     entries_.append(values);
     offsets_.append_one(entries_.size() / entry_bytes);
-    ++rows_by_length_[std::ssize(values)];
+    lengths_.add(std::ssize(values));
   }
 
   /// Reads the rows from `first` on. `places[0]` says where in `out` they begin, and the rest of
@@ -166,8 +142,7 @@ class SparseRows final : public PackedRows {
   Spool entries_;
   /// The entries before each row, and their total.
   Spool offsets_;
-  /// Longest first. It grows with the number of different lengths, not with the rows.
-  std::map<std::int64_t, std::int64_t, std::greater<>> rows_by_length_;
+  RowLengths lengths_;
 };
 
 }  // namespace

@@ -23,7 +23,7 @@ const std::vector<Room> rooms{
     {"src/device", {}},
     {"src/cpu", {}},
     {"gpu", {}},
-    {"src/runtime", {"memory", "eval", "grad", "log", "data", "devices"}},
+    {"src/runtime", {"memory", "eval", "grad", "log", "data", "devices", "eigen"}},
     {"distributions", {"constraints", "distribution", "distributions"}},
     {"src/effects", {"model", "handlers", "ode"}},
     {"src/nn", {"nn"}},
@@ -59,6 +59,9 @@ void check_includes(const fs::path& root, const fs::path& file) {
       const fs::path included = line.substr(10, line.find('"', 10) - 10);
       CHECK(room_of(included) <= room_of(file));
       if (is_public) CHECK(included.parent_path() == "ppl");
+      CHECK(included != "ppl/eigen.hpp");  // Only programs that ask for it need Eigen.
+    } else if (line.starts_with("#include <Eigen/")) {
+      CHECK(file == "include/ppl/eigen.hpp");
     } else if (is_public && line.starts_with("#include <")) {
       CHECK(line.find_first_of("./") == std::string::npos);  // The standard library alone.
     }

@@ -1,0 +1,248 @@
+// Sources that read the caller's memory where it lies.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "ppl/data.hpp"
+#include "ppl/error.hpp"
+#include "runtime/source_support.hpp"
+
+namespace ppl {
+namespace {
+
+/// Calls `use` with a pointer of the span's own type, so that its loops are compiled for each.
+template <class Use>
+void with_elements(const NumberSpan& span, const Use& use) {
+  switch (span.dtype) {
+    case DType::Float32: return use(static_cast<const float*>(span.data));
+    case DType::Float64: return use(static_cast<const double*>(span.data));
+    case DType::Int64: return use(static_cast<const std::int64_t*>(span.data));
+    case DType::Bool:
+    case DType::Int32: return use(static_cast<const std::int32_t*>(span.data));
+  }
+}
+
+std::int64_t integer_at(const NumberSpan& span, std::int64_t i) {
+  return span.dtype == DType::Int64 ? static_cast<const std::int64_t*>(span.data)[i]
+                                    : static_cast<const std::int32_t*>(span.data)[i];
+}
+
+class BorrowedRows : public Source {
+ public:
+  const DataInfo& info() const final { return info_; }
+  std::int64_t resident_bytes() const final { return 0; }
+
+ protected:
+  explicit BorrowedRows(DataInfo empty) : info_(std::move(empty)) {
+    check_columns(info_.name, info_.columns);
+    info_.whole_numbers = true;
+  }
+
+  [[noreturn]] void refuse(const std::string& cause) const {
+    throw Error(fmt::format("data \"{}\": {}", info_.name, cause));
+  }
+  [[noreturn]] void refuse(std::int64_t row, const std::string& cause) const {
+    throw Error(fmt::format("data \"{}\", row {}: {}", info_.name, row, cause));
+  }
+
+  /// Adds an element to `info`, as the float32 that a minibatch will hold.
+  void note(std::int64_t row, std::int64_t column, auto element) {
+    const auto value = static_cast<float>(element);
+    if (value == 0) return;
+    if (!std::isfinite(value)) {
+      refuse(row, fmt::format("column {} holds {}, but values must be finite in float32", column,
+                              element));
+    }
+    info_.min = info_.nonzeros == 0 ? value : std::min<double>(info_.min, value);
+    info_.max = info_.nonzeros == 0 ? value : std::max<double>(info_.max, value);
+    info_.sum += value;
+    info_.whole_numbers &= value == std::trunc(value);
+    ++info_.nonzeros;
+  }
+
+  /// Once all elements are noted, it can be told whether any was zero.
+  void note_zeros() {
+    if (info_.nonzeros / info_.columns == info_.rows) return;
+    info_.min = std::min(info_.min, 0.0);
+    info_.max = std::max(info_.max, 0.0);
+  }
+
+ private:
+  DataInfo info_;
+};
+
+class BorrowedDense final : public BorrowedRows {
+ public:
+  BorrowedDense(std::string name, NumberSpan values, const Strided& shape)
+      : BorrowedRows({.name = std::move(name), .rows = shape.rows, .columns = shape.columns}),
+        values_(values),
+        shape_(shape) {
+    check_bounds();
+    with_elements(values_, [&](const auto* elements) { note_all(elements); });
+    note_zeros();
+  }
+
+  std::int64_t capacity(std::int64_t batch) const override {
+    return std::min(batch, shape_.rows) * shape_.columns;
+  }
+
+  void read(std::span<const std::int64_t> rows, const RowBuffers& out) const override {
+    check_rows(info(), rows);
+    check_room(info(), "values", out.values.size(), rows.size() * shape_.columns);
+    with_elements(values_, [&](const auto* elements) {
+      float* next = out.values.data();
+      for (const std::int64_t row : rows) {
+        for (std::int64_t column = 0; column < shape_.columns; ++column)
+          *next++ = static_cast<float>(elements[place(row, column)]);
+      }
+    });
+  }
+
+ private:
+  std::int64_t place(std::int64_t row, std::int64_t column) const {
+    return shape_.first + row * shape_.row_stride + column * shape_.column_stride;
+  }
+
+  // In doubles, which cannot overflow, and are exact for any size that memory can have.
+  void check_bounds() const {
+    if (shape_.rows < 0) refuse(fmt::format("the number of rows is {}", shape_.rows));
+    if (shape_.rows == 0) return;
+    const auto real = [](std::int64_t number) { return static_cast<double>(number); };
+    const double down = real(shape_.rows - 1) * real(shape_.row_stride);
+    const double across = real(shape_.columns - 1) * real(shape_.column_stride);
+    const double lowest = real(shape_.first) + std::min(down, 0.0) + std::min(across, 0.0);
+    const double highest = real(shape_.first) + std::max(down, 0.0) + std::max(across, 0.0);
+    if (lowest >= 0 && highest < real(values_.size)) return;
+    refuse(fmt::format("{} rows of {} columns reach from element {} to {}, but there are {} values",
+                       shape_.rows, shape_.columns, lowest, highest, values_.size));
+  }
+
+  /// In the order of memory, since a pass against it misses the cache at every element.
+  void note_all(const auto* elements) {
+    const bool by_rows = std::abs(shape_.row_stride) >= std::abs(shape_.column_stride);
+    const std::int64_t lines = by_rows ? shape_.rows : shape_.columns;
+    const std::int64_t length = by_rows ? shape_.columns : shape_.rows;
+    for (std::int64_t line = 0; line < lines; ++line) {
+      for (std::int64_t i = 0; i < length; ++i) {
+        const auto [row, column] = by_rows ? std::pair(line, i) : std::pair(i, line);
+        note(row, column, elements[place(row, column)]);
+      }
+    }
+  }
+
+  NumberSpan values_;
+  Strided shape_;
+};
+
+class BorrowedSparse final : public BorrowedRows {
+ public:
+  BorrowedSparse(std::string name, const Csr& matrix)
+      : BorrowedRows({.name = std::move(name),
+                      .rows = matrix.offsets.size - 1,
+                      .columns = matrix.columns,
+                      .layout = Layout::Sparse}),
+        matrix_(matrix) {
+    check_arrays();
+    with_elements(matrix_.values, [&](const auto* elements) {
+      for (std::int64_t row = 0; row < info().rows; ++row) note_row(row, elements);
+    });
+    note_zeros();
+  }
+
+  std::int64_t capacity(std::int64_t batch) const override {
+    return lengths_.total_of_longest(batch);
+  }
+
+  void read(std::span<const std::int64_t> rows, const RowBuffers& out) const override {
+    check_rows(info(), rows);
+    check_room(info(), "offsets", out.offsets.size(), rows.size() + 1);
+    const std::size_t room = std::min(out.values.size(), out.columns.size());
+    out.offsets[0] = 0;
+    with_elements(matrix_.values, [&](const auto* elements) {
+      std::size_t filled = 0;
+      for (std::size_t i = 0; i < rows.size(); ++i) {
+        const auto [begin, end] = entries_of(rows[i]);
+        for (std::int64_t entry = begin; entry < end; ++entry) {
+          const auto value = static_cast<float>(elements[entry]);
+          if (value == 0) continue;
+          if (filled == room) check_room(info(), "entries", room, filled + 1);
+          out.columns[filled] = static_cast<std::int32_t>(integer_at(matrix_.indices, entry));
+          out.values[filled++] = value;
+        }
+        out.offsets[i + 1] = static_cast<std::int64_t>(filled);
+      }
+    });
+  }
+
+ private:
+  std::pair<std::int64_t, std::int64_t> entries_of(std::int64_t row) const {
+    const std::int64_t begin = integer_at(matrix_.offsets, row);
+    return {begin, matrix_.lengths.size > 0 ? begin + integer_at(matrix_.lengths, row)
+                                            : integer_at(matrix_.offsets, row + 1)};
+  }
+
+  void check_arrays() const {
+    const auto& [columns, offsets, indices, values, lengths] = matrix_;
+    if (std::max({offsets.dtype, indices.dtype, lengths.dtype}) > DType::Int64)
+      refuse("offsets, indices and lengths must be integers");
+    if (offsets.size == 0) refuse("there are no offsets, but must be one more than there are rows");
+    if (indices.size != values.size)
+      refuse(fmt::format("there are {} indices but {} values", indices.size, values.size));
+    if (lengths.size > 0 && lengths.size != info().rows)
+      refuse(fmt::format("there are {} lengths but {} rows", lengths.size, info().rows));
+  }
+
+  void check_extent(std::int64_t row) const {
+    const std::int64_t begin = integer_at(matrix_.offsets, row);
+    const std::int64_t limit = integer_at(matrix_.offsets, row + 1);
+    if (begin < 0 || limit < begin || limit > matrix_.values.size) {
+      refuse(row, fmt::format("its offsets are {} and {}, but must be in order, from 0 to {}",
+                              begin, limit, matrix_.values.size));
+    }
+    const std::int64_t length = matrix_.lengths.size > 0 ? integer_at(matrix_.lengths, row) : 0;
+    if (length < 0 || length > limit - begin) {
+      refuse(row, fmt::format("its length is {}, but its offsets leave room for {}", length,
+                              limit - begin));
+    }
+  }
+
+  void note_row(std::int64_t row, const auto* elements) {
+    check_extent(row);
+    const std::int64_t nonzeros_before = info().nonzeros;
+    std::int64_t previous = -1;
+    const auto [begin, end] = entries_of(row);
+    for (std::int64_t entry = begin; entry < end; ++entry) {
+      const std::int64_t column = integer_at(matrix_.indices, entry);
+      if (column < 0 || column >= matrix_.columns)
+        refuse(row, fmt::format("column {} is outside 0 to {}", column, matrix_.columns - 1));
+      if (column <= previous) {
+        refuse(row, fmt::format("column {} follows column {}, but borrowed columns must increase; "
+                                "sort them and sum repeats, or let a DataBuilder copy the rows",
+                                column, previous));
+      }
+      note(row, column, elements[entry]);
+      previous = column;
+    }
+    lengths_.add(info().nonzeros - nonzeros_before);
+  }
+
+  Csr matrix_;
+  RowLengths lengths_;
+};
+
+}  // namespace
+
+Data borrow(std::string name, NumberSpan values, const Strided& shape) {
+  return Data(std::make_shared<BorrowedDense>(std::move(name), values, shape));
+}
+
+Data borrow(std::string name, const Csr& matrix) {
+  return Data(std::make_shared<BorrowedSparse>(std::move(name), matrix));
+}
+
+}  // namespace ppl

@@ -1,0 +1,64 @@
+// What our sources of rows share.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <map>
+#include <span>
+#include <string>
+
+#include "ppl/data.hpp"
+#include "ppl/error.hpp"
+
+namespace ppl {
+
+inline void check_columns(const std::string& name, std::int64_t columns) {
+  constexpr std::int64_t most_columns = std::numeric_limits<std::int32_t>::max();
+  if (columns >= 1 && columns <= most_columns) return;
+  throw Error(fmt::format("data \"{}\": the number of columns must be from 1 to {}, but is {}",
+                          name, most_columns, columns));
+}
+
+inline void check_rows(const DataInfo& info, std::span<const std::int64_t> rows) {
+  for (const std::int64_t row : rows) {
+    if (row < 0 || row >= info.rows) {
+      throw Error(
+          fmt::format("data \"{}\": row {} was asked for, but there are {} rows, counted from 0",
+                      info.name, row, info.rows));
+    }
+  }
+}
+
+inline void check_room(const DataInfo& info, const char* buffer, std::size_t size,
+                       std::size_t needed) {
+  if (size >= needed) return;
+  throw Error(fmt::format("data \"{}\": the buffer of {} holds {}, but these rows need at least {}",
+                          info.name, buffer, size, needed));
+}
+
+/// The lengths of a sparse matrix's rows. It grows with the number of different lengths, not with
+/// the rows.
+class RowLengths {
+ public:
+  void add(std::int64_t length) { ++rows_by_length_[length]; }
+
+  std::int64_t total_of_longest(std::int64_t count) const {
+    std::int64_t total = 0;
+    for (const auto& [length, rows] : rows_by_length_) {
+      if (count <= 0) break;
+      total += std::min(count, rows) * length;
+      count -= rows;
+    }
+    return total;
+  }
+
+ private:
+  std::map<std::int64_t, std::int64_t, std::greater<>> rows_by_length_;
+};
+
+}  // namespace ppl
