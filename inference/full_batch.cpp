@@ -84,10 +84,11 @@ void FullBatch::allocate() {
 
 void FullBatch::step(const Run& run) {
   allocate();
+  const Lbfgs::Evaluate evaluator = [&](Lbfgs::Point& point) { evaluate(point, run); };
   Lbfgs::Point& here = lbfgs_->here();
   if (progress_ == Progress::Unknown) {
     load(values_, here.x);
-    evaluate(here, run);
+    lbfgs_->start(evaluator);
     if (here.is_finite()) progress_ = Progress::Descending;
   }
 
@@ -95,8 +96,7 @@ void FullBatch::step(const Run& run) {
   status_ = {.loss = here.loss,
              .skipped_in_a_row = is_finite ? 0 : status_.skipped_in_a_row + 1,
              .skipped = status_.skipped + (is_finite ? 0 : 1)};
-  if (progress_ == Progress::Descending &&
-      !lbfgs_->move([&](Lbfgs::Point& point) { evaluate(point, run); })) {
+  if (progress_ == Progress::Descending && !lbfgs_->move(evaluator)) {
     store(here.x);  // The arena holds the last point that was tried.
     progress_ = Progress::Converged;
   }

@@ -17,6 +17,8 @@ constexpr double sufficient_decrease = 1e-4;
 constexpr double sufficient_flattening = 0.9;
 /// The factor by which a search lengthens its step, or backs away from a point that is not finite.
 constexpr double stretch = 4;
+/// A gradient that is all rounding error may never meet the tolerance, and would lead on for ever.
+constexpr int most_idle_moves = 20;
 
 double dot(const Vector& a, const Vector& b) {
   return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
@@ -69,14 +71,21 @@ std::int64_t Lbfgs::bytes(const LBFGS& settings, std::int64_t size) {
   return (5 + 2 * std::int64_t{settings.history}) * size * std::int64_t{sizeof(double)};
 }
 
+void Lbfgs::start(const Evaluate& evaluate) {
+  evaluate(here_);
+  flattest_ = dot(here_.gradient, here_.gradient);
+  idle_moves_ = 0;
+}
+
 bool Lbfgs::move(const Evaluate& evaluate) {
   const auto is_flat = [&](double slope) { return std::abs(slope) <= settings_.tolerance; };
-  if (std::ranges::all_of(here_.gradient, is_flat)) return false;
+  if (idle_moves_ >= most_idle_moves || std::ranges::all_of(here_.gradient, is_flat)) return false;
   // The history may mislead, so only a failure along the plain gradient counts as convergence.
   while (!search(evaluate)) {
     if (std::exchange(remembered_, 0) == 0) return false;
   }
   remember_move();
+  note_progress();
   std::swap(here_, trial_);
   return true;
 }
@@ -144,6 +153,17 @@ void Lbfgs::remember_move() {
   std::ranges::transform(trial_.x, here_.x, pair.s.begin(), std::minus());
   std::ranges::transform(trial_.gradient, here_.gradient, pair.y.begin(), std::minus());
   pair.curvature = curvature;
+}
+
+void Lbfgs::note_progress() {
+  const double steepness = dot(trial_.gradient, trial_.gradient);
+  const bool has_fallen = here_.loss - trial_.loss > resolution_ * std::abs(here_.loss);
+  if (has_fallen || steepness < flattest_) {
+    flattest_ = steepness;
+    idle_moves_ = 0;
+  } else {
+    ++idle_moves_;
+  }
 }
 
 }  // namespace ppl

@@ -31,8 +31,9 @@ class Lbfgs {
   Lbfgs(const LBFGS& settings, std::int64_t size, double resolution);
   static std::int64_t bytes(const LBFGS& settings, std::int64_t size);
 
-  /// The caller sets it before the first move, and again whenever the function changes.
   Point& here() { return here_; }
+  /// Evaluates `here`: before the first move, and again whenever it or the function has changed.
+  void start(const Evaluate& evaluate);
   /// Moves `here`, which must be finite, downhill. Returns false if it has converged instead.
   bool move(const Evaluate& evaluate);
 
@@ -50,6 +51,7 @@ class Lbfgs {
   /// Leaves the point that it found, if any, in `trial_`.
   bool search(const Evaluate& evaluate);
   void remember_move();
+  void note_progress();
 
   LBFGS settings_;
   double resolution_;
@@ -59,6 +61,9 @@ class Lbfgs {
   /// Newest first. Only the first `remembered_` count.
   std::vector<Pair> pairs_;
   std::size_t remembered_ = 0;
+  /// The least squared gradient since the loss last fell, and the moves since either did.
+  double flattest_ = 0;
+  int idle_moves_ = 0;
 };
 
 }  // namespace ppl

@@ -29,7 +29,7 @@ namespace eigen {
 template <class M>
 concept DenseInMemory = Borrowable<typename M::Scalar> && requires(const M& matrix) {
   matrix.rowStride();
-  requires(M::Flags & Eigen::DirectAccessBit) != 0;
+  requires((M::Flags & Eigen::DirectAccessBit) != 0);
 };
 
 template <class M>

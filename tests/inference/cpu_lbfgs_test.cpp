@@ -1,5 +1,6 @@
 // L-BFGS: the minima that it finds, the Wolfe conditions on its way, and what it refuses.
 #include <cmath>
+#include <random>
 #include <sstream>
 
 #include "allocations.hpp"
@@ -27,7 +28,7 @@ TEST_CASE("every move meets the strong Wolfe conditions, at little more than one
   Lbfgs lbfgs({}, 2, 0);
   Lbfgs::Point& here = lbfgs.here();
   here.x = {-1.2, 1};
-  evaluate(here);
+  lbfgs.start(evaluate);
   for (Lbfgs::Point before = here; evaluations < 1000 && lbfgs.move(evaluate); before = here) {
     const auto slope = [&](const Lbfgs::Point& at) {
       return at.gradient[0] * (here.x[0] - before.x[0]) +
@@ -37,7 +38,25 @@ TEST_CASE("every move meets the strong Wolfe conditions, at little more than one
     CHECK(std::abs(slope(here)) <= -0.9 * slope(before));
   }
   check_close(here.x, {1, 1}, 1e-8);
-  CHECK(evaluations < 60);
+  CHECK(evaluations < 55);  // SciPy's L-BFGS-B takes 46 to the same tolerance.
+}
+
+TEST_CASE("a gradient that is all rounding error does not keep it going") {
+  std::mt19937 errors(1);
+  const Lbfgs::Evaluate evaluate = [&](Lbfgs::Point& point) {
+    point.loss = 1;
+    for (std::size_t i = 0; i < point.x.size(); ++i) {
+      point.loss += point.x[i] * point.x[i] / 2;
+      point.gradient[i] = point.x[i] + 1e-5 * (static_cast<double>(errors()) / 0x1p32 - 0.5);
+    }
+  };
+  Lbfgs lbfgs({}, 50, 1e-6);
+  lbfgs.here().x = Numbers(50, 3);
+  lbfgs.start(evaluate);
+  int moves = 0;
+  while (moves < 1000 && lbfgs.move(evaluate)) ++moves;
+  CHECK(moves < 100);
+  check_close(lbfgs.here().x, Numbers(50, 0), 1e-4);
 }
 
 TEST_CASE("it crosses Rosenbrock's valley in either precision, and then stays") {
