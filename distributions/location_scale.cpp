@@ -22,6 +22,7 @@ class CauchyDensity : public LocationScale {
   CauchyDensity(const Tensor& loc, const Tensor& scale) : LocationScale("Cauchy", loc, scale) {}
 
  private:
+  Distribution standard_member() const override { return Cauchy(0, 1); }
   Tensor standard_log_prob(const Tensor& z) const override { return -log1p_square(z) - log(pi); }
   Tensor standard_mean() const override { return undefined_moment; }
   Tensor standard_variance() const override { return infinite; }
@@ -47,6 +48,7 @@ class StudentTDensity : public LocationScale {
       : LocationScale("StudentT", loc, scale, {"df", df, Support::positive()}), df_(df) {}
 
  private:
+  Distribution standard_member() const override { return StudentT(df_); }
   Tensor standard_log_prob(const Tensor& standard) const override {
     const auto [z, df] = as_reals(standard, df_);
     return (log_rising_excess(0.5 * df, 0.5) - log_root_two_pi) -
@@ -82,6 +84,7 @@ class LaplaceDensity : public LocationScale {
   LaplaceDensity(const Tensor& loc, const Tensor& scale) : LocationScale("Laplace", loc, scale) {}
 
  private:
+  Distribution standard_member() const override { return Laplace(0, 1); }
   Tensor standard_log_prob(const Tensor& z) const override { return -abs(z) - ln2; }
   Tensor standard_variance() const override { return 2.0; }
 
@@ -103,6 +106,7 @@ class LogisticDensity : public LocationScale {
   LogisticDensity(const Tensor& loc, const Tensor& scale) : LocationScale("Logistic", loc, scale) {}
 
  private:
+  Distribution standard_member() const override { return Logistic(0, 1); }
   Tensor standard_log_prob(const Tensor& z) const override {
     return -2 * logaddexp(0.5 * z, -0.5 * z);
   }
@@ -116,6 +120,7 @@ class GumbelDensity : public LocationScale {
   GumbelDensity(const Tensor& loc, const Tensor& scale) : LocationScale("Gumbel", loc, scale) {}
 
  private:
+  Distribution standard_member() const override { return Gumbel(0, 1); }
   Tensor standard_log_prob(const Tensor& z) const override { return -z - exp(-z); }
   Tensor standard_log_cdf(const Tensor& z) const override { return -exp(-z); }
   Tensor standard_log_survival(const Tensor& z) const override { return log_cdf_of_log_hazard(-z); }

@@ -46,7 +46,12 @@ class LocationScale : public Family {
     return rest.defined() ? log(theirs) - log(own) + rest : rest;
   }
 
+  std::optional<Standardised> non_centred() const override {
+    return Standardised{standard_member(), AffineTransform(loc_, scale_)};
+  }
+
  protected:
+  virtual Distribution standard_member() const = 0;
   virtual Tensor standard_log_prob(const Tensor& z) const = 0;
   virtual Tensor standard_log_cdf(const Tensor& z) const = 0;
   virtual Tensor standard_variance() const = 0;

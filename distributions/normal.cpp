@@ -23,6 +23,7 @@ class NormalDensity : public LocationScale {
   }
 
  private:
+  Distribution standard_member() const override { return Normal(0, 1); }
   Tensor standard_log_prob(const Tensor& z) const override {
     return -0.5 * square(z) - log_root_two_pi;
   }

@@ -67,6 +67,12 @@ Tensor TransformedDensity::quantile(const Tensor& probability) const {
   return transform_(base_.quantile(transform_->increasing() ? probability : 1 - probability));
 }
 
+std::optional<Standardised> TransformedDensity::non_centred() const {
+  std::optional<Standardised> form = base_.density().non_centred();
+  if (form) form->transform = compose(form->transform, transform_);
+  return form;
+}
+
 Tensor TransformedDensity::kl_to(const Distribution& p) const {
   const auto* other = p.as<TransformedDensity>();
   if (other == nullptr || !transform_->same_as(*other->transform_)) return {};

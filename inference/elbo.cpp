@@ -5,64 +5,119 @@
 #include <algorithm>
 
 #include "effects/site.hpp"
+#include "graph/alignment.hpp"
+#include "graph/walk.hpp"
+#include "inference/enumeration.hpp"
+#include "inference/estimators.hpp"
 #include "ppl/error.hpp"
 #include "ppl/ops.hpp"
 
 namespace ppl {
 namespace {
 
-bool is_latent(const Site* site) { return site != nullptr && site->kind == Site::Kind::Latent; }
+/// The guide's site, left out wherever the model leaves out the latent. Its entropy would otherwise
+/// grow without bound there.
+Site masked_like(Site site, const Site* latent) {
+  if (latent != nullptr && !site.mask.defined() && latent->shape() == site.shape())
+    site.mask = latent->mask;
+  return site;
+}
 
-/// Stands outside the model's own handlers, where a latent that still lacks a value would be drawn
-/// from its prior without a word.
-class RequireGuide : public Handler {
- public:
-  explicit RequireGuide(const Trace& guide) : guide_(guide) {}
+/// It stands for both of a latent's terms, unless the model's side depends on the draw itself, or
+/// on a latent that is summed out.
+std::optional<Term> divergence(const Site& q, const Site& p, const std::vector<Site>& enumerated) {
+  if (p.transform || q.mask.defined() ||
+      q.distribution.event_rank() != p.distribution.event_rank() || !are_equal(q.scale, p.scale)) {
+    return std::nullopt;
+  }
+  const std::optional<Tensor> kl = kl_divergence(q.distribution, p.distribution);
+  const auto is_in_it = [&](const Site& site) { return depends_on(*kl, site.value); };
+  if (!kl || is_in_it(q) || std::ranges::any_of(enumerated, is_in_it)) return std::nullopt;
+  return term_like(p, -*kl);
+}
 
-  void postprocess(Site& site) override {
-    if (site.kind != Site::Kind::Latent) return;
-    const Site* counterpart = guide_.find(site.name);
-    if (!is_latent(counterpart))
-      fail(site, "the guide does not sample it; add it there, or observe it");
-    if (!std::ranges::equal(site.plates, counterpart->plates, {}, &Plate::name, &Plate::name)) {
-      fail(site, "the guide lists other plates for it than the model does");
+/// The guide's log density, with gradients that reach its parameters through the draws alone.
+Term through_draws(Term term, const Trace& guide) {
+  NodeSet draws;
+  for (const Site& site : guide.sites()) {
+    if (site.kind == Site::Kind::Latent) draws.insert(id(site.value));
+  }
+  const Tensors cut =
+      transform({term.values, term.total}, [&](const Tensor& before, const Tensor& after) {
+        if (draws.contains(id(before))) return before;
+        return before->attributes.role == Role::Parameter ? stop_gradient(before) : after;
+      });
+  term.values = cut[0];
+  term.total = cut[1];
+  return term;
+}
+
+Term guide_term(const Site& site, const Trace& guide, const Elbo& options) {
+  // A scan scores its draws where it makes them, so the two paths cannot be told apart there.
+  const bool has_paths =
+      site.kind == Site::Kind::Latent && !is_point(site) && viewed(site.value)->op != Op::Result;
+  const bool cuts = has_paths && (options.path_derivative || !site.distribution.reparameterized());
+  return negated(cuts ? through_draws(term_of(site), guide) : term_of(site));
+}
+
+Terms all_terms(const Traces& traces, const Elbo& options) {
+  const std::vector<Site> enumerated = traces.enumerated();
+  Terms own = model_terms(traces);
+  for (const Site& drawn : traces.guide.sites()) {
+    if (!drawn.is_scored()) continue;
+    const Site* latent = drawn.kind == Site::Kind::Latent ? traces.model.find(drawn.name) : nullptr;
+    const Site site = masked_like(drawn, latent);
+    const std::optional<Term> kl = options.closed_form_kl && latent != nullptr
+                                       ? divergence(site, *latent, enumerated)
+                                       : std::nullopt;
+    if (kl) {
+      *std::ranges::find(own, site.name, &Term::site) = *kl;
+    } else {
+      own.push_back(guide_term(site, traces.guide, options));
     }
   }
-
- private:
-  const Trace& guide_;
-};
-
-void check_guide_site(const Site& site, const Trace& model) {
-  const Site* counterpart = model.find(site.name);
-  if (counterpart == nullptr || counterpart->kind != site.kind) {
-    fail(site, site.kind == Site::Kind::Latent
-                   ? "it is in the guide, but is not a latent of the model"
-                   : "a guide cannot observe; move it to the model");
-  }
-  if (site.kind != Site::Kind::Latent) return;
-  if (!site.distribution.reparameterized()) {
-    fail(site, fmt::format("gradients cannot pass through a draw from {}; give it a continuous "
-                           "distribution in the guide, or sum it out of the model",
-                           site.distribution.name()));
-  }
-  if (!site.distribution.support().same_kind(counterpart->distribution.support())) {
-    fail(site, fmt::format("the guide's {} gives values that the model's {} cannot",
-                           site.distribution.name(), counterpart->distribution.name()));
-  }
+  return enumerated.empty() ? own : Enumeration(enumerated, own).terms();
 }
 
 }  // namespace
 
-Elbo trace_elbo(const Model& model, const Guide& guide, const Trace& prior) {
-  Elbo elbo{.guide = trace([&] { guide(prior); })};
-  elbo.model = trace(handle(handle(model, Replay(elbo.guide)), RequireGuide(elbo.guide)));
-  elbo.estimate = elbo.model.log_density();
-  for (const Site& site : elbo.guide.sites()) {
-    if (site.is_scored()) check_guide_site(site, elbo.model);
-    if (site.kind == Site::Kind::Latent) elbo.estimate = elbo.estimate - site.log_density();
+void check(const Elbo& options) {
+  if (options.particles < 1) {
+    throw Error(fmt::format("Elbo: particles is {}, but must be at least 1", options.particles));
   }
-  return elbo;
+  if (!(options.baseline_decay >= 0 && options.baseline_decay < 1)) {
+    throw Error(fmt::format("Elbo: baseline_decay is {}, but must be at least 0 and below 1",
+                            options.baseline_decay));
+  }
+  if (options.importance_weighted && (options.closed_form_kl || options.path_derivative)) {
+    throw Error(
+        "Elbo: closed_form_kl and path_derivative would bias the importance-weighted bound");
+  }
+}
+
+// A mode is that of the density on the latent's own scale, so a point gets no Jacobian.
+Terms model_terms(const Traces& traces) {
+  Terms terms;
+  for (const Site& site : traces.model.sites()) {
+    if (!site.is_scored()) continue;
+    terms.push_back(term_of(site));
+    const Site* drawn = traces.guide.find(site.name);
+    if (site.log_jacobian.defined() && drawn != nullptr && !is_point(*drawn)) {
+      terms.push_back(term_like(site, site.log_jacobian));
+    }
+  }
+  return terms;
+}
+
+Tensor estimate_elbo(const Traces& traces, const Elbo& options, const Tensor& particle) {
+  const Terms terms = all_terms(traces, options);
+  const Particles particles{particle, options.particles};
+  if (options.importance_weighted) return importance_weighted(terms, traces.guide, particles);
+  Tensor estimate = mean(particles.each(total_of(terms)));
+  const Tensor scores = score_terms(terms, traces.guide, particles, options.baseline_decay);
+  if (!scores.defined()) return estimate;
+  return with_gradient(estimate, {estimate + scores},
+                       [](const Tensor&, const Tensor& g) { return Tensors{g}; });
 }
 
 }  // namespace ppl

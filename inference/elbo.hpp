@@ -2,20 +2,19 @@
 // away their score under the guide.
 #pragma once
 
-#include "ppl/guides.hpp"
+#include "inference/terms.hpp"
+#include "inference/traces.hpp"
+#include "ppl/objectives.hpp"
 
 namespace ppl {
 
-struct Elbo {
-  Trace guide;
-  Trace model;
-  /// From one draw, and scaled from the minibatch to all rows.
-  Tensor estimate;
-  /// The new value of each state that was set.
-  NamedTensors states;
-};
+void check(const Elbo& options);
 
-/// `prior` is what an automatic guide is built from.
-Elbo trace_elbo(const Model& model, const Guide& guide, const Trace& prior);
+/// The model's own terms, with any latents still to be summed out.
+Terms model_terms(const Traces& traces);
+
+/// Scaled from the minibatch to all rows. Its gradient is the estimator that the options ask for.
+/// `particle` is the variable that the traces' draws depend on, if there are several.
+Tensor estimate_elbo(const Traces& traces, const Elbo& options, const Tensor& particle);
 
 }  // namespace ppl

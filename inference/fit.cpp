@@ -7,7 +7,7 @@
 #include <utility>
 #include <variant>
 
-#include "effects/site.hpp"
+#include "effects/particle.hpp"
 #include "effects/stack.hpp"
 #include "inference/dependence.hpp"
 #include "inference/permutation.hpp"
@@ -49,23 +49,21 @@ void check_rows(const DeclaredPlate& plate, std::span<const std::int64_t> rows,
   }
 }
 
-/// Gives params and states their whole values, as they stand.
-class Fitted : public Handler {
- public:
-  explicit Fitted(const Parameters& parameters) : parameters_(parameters) {}
-
-  void process(Site& site) override {
-    if (!site.initial.defined() || site.value.defined()) return;
-    site.value = parameters_.at(site.name).whole;
-  }
-
- private:
-  const Parameters& parameters_;
-};
+/// A scan's arguments have values inside its body alone.
+void refuse_escaped(const Tensor& estimate) {
+  const auto has_escaped = [](const Tensor& x) {
+    return x->op == Op::Variable && x->attributes.role == Role::Temporary;
+  };
+  if (std::ranges::none_of(topological_order({estimate}), has_escaped)) return;
+  throw Error(
+      "a value from inside the body of a scan is used outside it; return it among the scan's "
+      "outputs");
+}
 
 }  // namespace
 
 void check(const FitOptions& options) {
+  check(options.elbo);
   for (const std::optional<double>& bound : {options.clip.value, options.clip.norm}) {
     if (!bound || *bound > 0) continue;
     throw Error(fmt::format("gradients are clipped to {}, but the bound must be positive", *bound));
@@ -88,7 +86,7 @@ Fit::Fit(Model model, std::optional<Guide> guide, const Optimizer& optimizer,
   if (const auto* lbfgs = std::get_if<LBFGS>(&optimizer.rules().front().method))
     full_batch_.emplace(*lbfgs, machine_, variables_.status);
   compile_plain();
-  for (const Site& site : plain_.model.sites()) sites_.push_back(site_info(site));
+  for (const Site& site : plain_.traces.model.sites()) sites_.push_back(site_info(site));
   updates_.check_rules(parameters_);
   check_dependence(plain_.estimate, parameters_);
   compile_step();
@@ -97,23 +95,40 @@ Fit::Fit(Model model, std::optional<Guide> guide, const Optimizer& optimizer,
 
 // Compiling.
 
-Elbo Fit::traced() {
+void Fit::with_handlers(const std::function<void()>& trace) {
   Rollback rollback(parameters_);
   const Scope batched(minibatches_);
   const Scope fed(feeds_);
   const Scope stored(parameters_);
-  StateUpdates states;
-  const Scope updated(states);
   // The innermost seed wins, so ours would silence one that the caller has put around the step.
   std::optional<Scope> seeded;
   if (innermost_handler<Seed>() == nullptr)
     seeded.emplace(Seed(options_.seed, stream_, options_.precision));
-  Elbo elbo = trace_elbo(model_, guide_.value_or([] {}), prior_);
-  elbo.states = states.latest;
-  feeds_.note_lookups({elbo.estimate});
+  trace();
   rollback.dismiss();
   adopt_new_parameters();
-  return elbo;
+}
+
+Traced Fit::traced() {
+  Traced result;
+  with_handlers([&] {
+    StateUpdates states;
+    const Scope updated(states);
+    Particle particle;
+    std::optional<Scope> numbered;
+    if (options_.elbo.particles > 1) numbered.emplace(particle);
+    result.traces = trace_both(model_, guide_.value_or([] {}), prior_, options_);
+    result.estimate =
+        estimate_elbo(result.traces, options_.elbo, numbered ? particle.number() : Tensor());
+    refuse_escaped(result.estimate);
+    // States follow the first particle.
+    for (const auto& [name, value] : states.latest) {
+      result.states[name] =
+          substitute({value}, {{id(particle.number()), scalar(0, DType::Int64)}})[0];
+    }
+  });
+  feeds_.note_lookups({result.estimate});
+  return result;
 }
 
 void Fit::compile_plain() {
@@ -139,6 +154,7 @@ void Fit::allow_short(SubsampledPlate& plate) {
   compile_plain();
   rollback.dismiss();
   surroundings_.reset();
+  fitted_.reset();
 }
 
 void Fit::compile_step() {
@@ -146,7 +162,7 @@ void Fit::compile_step() {
   surroundings_.reset();
   Surroundings surroundings;
   const Scope live(surroundings);
-  const Elbo elbo = surroundings.empty() ? plain_ : traced();
+  const Traced elbo = surroundings.empty() ? plain_ : traced();
   step_ =
       step_graph({-elbo.estimate, elbo.states}, parameters_, updates_, options_.clip, variables_);
   step_job_.reset();
@@ -200,7 +216,7 @@ void Fit::run(Job& job, std::int64_t stream, std::size_t phases) {
 }
 
 Machine& Fit::started() {
-  for (const Start& start : pending_starts_) {
+  for (const PendingStart& start : pending_starts_) {
     for (SubsampledPlate& plate : minibatches_.plates()) plate.select_in_order(0);
     SubsampledPlate* plate = start.plate.empty() ? nullptr : &minibatches_.at(start.plate);
     for (std::int64_t batch = 0; batch < (plate != nullptr ? plate->batches() : 1); ++batch) {
@@ -281,23 +297,16 @@ LossAndGradients Fit::gradients(const Batch& batch) {
   return result;
 }
 
-// A minibatch's estimate is scaled up to all rows, so each counts by its share of them.
 double Fit::elbo(int draws) {
   if (draws < 1) throw Error(fmt::format("elbo: draws must be at least 1, but is {}", draws));
   started();
-  std::int64_t runs = draws;
-  for (const SubsampledPlate& plate : minibatches_.plates()) runs *= plate.batches();
   double total = 0;
-  for (std::int64_t number = 0; number < runs; ++number) {
-    double share = 1.0 / draws;
-    std::int64_t rest = number;
-    for (SubsampledPlate& plate : minibatches_.plates()) {
-      plate.select_in_order(rest % plate.batches());
-      rest /= plate.batches();
-      share *= static_cast<double>(plate.selected.size()) / static_cast<double>(plate.size);
-    }
-    run(*elbo_job_, -1 - number);  // Steps use the streams from 0 up.
-    total += share * constant_element(machine_.read(*elbo_job_, elbo_result_));
+  std::int64_t stream = 0;  // Steps use the streams from 0 up.
+  for (int draw = 0; draw < draws; ++draw) {
+    for_each_minibatch(minibatches_, [&](double share) {
+      run(*elbo_job_, --stream);
+      total += share / draws * constant_element(machine_.read(*elbo_job_, elbo_result_));
+    });
   }
   return total;
 }
@@ -306,24 +315,14 @@ void Fit::feed(const NamedTensors& values) {
   Arguments::Values described;
   for (const auto& [name, value] : values) described[Feeds::described(name)] = value;
   feeds_.set(described);
+  curvature_step_.reset();
   if (full_batch_) full_batch_->forget_loss();
 }
 
 void Fit::set_parameter(const Tensor& whole, const Tensor& constant) {
   started().write(whole, constant);
+  curvature_step_.reset();
   if (full_batch_) full_batch_->forget_loss();
-}
-
-Tensors Fit::evaluate(const std::function<Tensors()>& function) {
-  const Tensors values = [&] {
-    const Scope fed(feeds_);
-    const Scope fitted{Fitted(parameters_)};
-    const Scope evaluating{Evaluation()};
-    return function();
-  }();
-  feeds_.refuse_traced(values, true);
-  const JobHandle job = started().add(program_computing(values, false));
-  return results_of(machine_, *job, feeds_);
 }
 
 }  // namespace ppl

@@ -10,6 +10,7 @@
 #include "effects/surroundings.hpp"
 #include "inference/elbo.hpp"
 #include "inference/full_batch.hpp"
+#include "inference/sampler.hpp"
 #include "inference/step.hpp"
 #include "ppl/svi.hpp"
 
@@ -17,7 +18,25 @@ namespace ppl {
 
 void check(const FitOptions& options);
 
-class Fit {
+/// One run of the guide and the model, for a step.
+struct Traced {
+  Traces traces;
+  Tensor estimate;
+  /// The new value of each state that was set.
+  NamedTensors states;
+};
+
+/// One for the posterior, with layers in evaluation mode and every latent drawn.
+struct FittedTraces {
+  Trace guide;
+  Trace model;
+  /// For the latents that were summed out: a joint draw, and their marginals.
+  NamedTensors discrete{};
+  NamedTensors probabilities{};
+  std::optional<Trace> redrawn{};
+};
+
+class Fit : public Sampler {
  public:
   /// Without a guide, the model is a plain loss.
   Fit(Model model, std::optional<Guide> guide, const Optimizer& optimizer,
@@ -31,7 +50,6 @@ class Fit {
   double elbo(int draws);
   void feed(const NamedTensors& values);
   void set_parameter(const Tensor& whole, const Tensor& constant);
-  Tensors evaluate(const std::function<Tensors()>& function);
 
   /// With the parameters at their starting values or later ones.
   Machine& started();
@@ -43,18 +61,31 @@ class Fit {
   const Parameters& parameters() const { return parameters_; }
   Updates& updates() { return updates_; }
   /// Traced without any handler from outside.
-  const Elbo& plain_elbo() const { return plain_; }
+  const Traced& plain() const { return plain_; }
+  const Guide& guide() const { return *guide_; }
+  const FitOptions& options() const { return options_; }
   const std::vector<SiteInfo>& sites() const { return sites_; }
   std::int64_t steps() const { return steps_; }
 
+  // What follows is in fitted.cpp.
+
+  Tensors evaluate(const std::function<Tensors()>& function);
+  FittedTraces& fitted();
+  Workbench workbench() override { return {started(), minibatches_, &feeds_, stream_}; }
+  const Trace& observed() override { return fitted().model; }
+  const Trace& redrawn() override;
+
  private:
-  struct Start {
+  struct PendingStart {
     JobHandle job;
     /// Empty for the parameters that all rows share.
     std::string plate;
   };
 
-  Elbo traced();
+  /// Calls `trace` with the fit's own handlers active.
+  void with_handlers(const std::function<void()>& trace);
+  void after_fit(const std::function<void()>& trace);
+  Traced traced();
   void compile_plain();
   void compile_step();
   void allow_short(SubsampledPlate& plate);
@@ -77,9 +108,11 @@ class Fit {
   Tensor stream_ = variable("the step's random draws", Role::Minibatch, DType::Int64, {});
 
   Trace prior_;
-  Elbo plain_;
+  Traced plain_;
+  std::optional<FittedTraces> fitted_;
+  std::optional<std::int64_t> curvature_step_;
   std::vector<SiteInfo> sites_;
-  std::vector<Start> pending_starts_;
+  std::vector<PendingStart> pending_starts_;
   Tensor elbo_result_;
   JobHandle elbo_job_;
   std::optional<Surroundings> surroundings_;

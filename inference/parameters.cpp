@@ -55,6 +55,7 @@ void Parameters::process(Site& site) {
     const Tensor whole = variable(site.name, Role::Parameter, precision_, whole_shape(site));
     known = all_.insert(known, {site.name, whole});
     known->learned = site.kind == Site::Kind::Param;
+    for (const Plate& plate : site.plates) known->plates.push_back(plate.name());
   }
   Parameter& parameter = *known;
   if (parameter.learned != (site.kind == Site::Kind::Param)) {

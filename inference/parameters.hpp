@@ -5,6 +5,7 @@
 #include <deque>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "ppl/handlers.hpp"
 
@@ -26,6 +27,8 @@ struct Parameter {
   Tensor initial{};
   /// False for a state.
   bool learned = true;
+  /// The names of all its plates.
+  std::vector<std::string> plates{};
 };
 
 class Parameters : public Handler {

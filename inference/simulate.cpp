@@ -1,5 +1,7 @@
 #include "ppl/simulate.hpp"
 
+#include <utility>
+
 #include "effects/site.hpp"
 #include "effects/stack.hpp"
 #include "inference/fit.hpp"
@@ -9,16 +11,16 @@
 namespace ppl {
 namespace {
 
-/// Clears each observed value, so that it is drawn, and puts in the fixed ones.
-class Redraw : public Handler {
+/// Puts in the fixed values and those of the params, in the right precision.
+class Fix : public Handler {
  public:
-  Redraw(const NamedTensors& fixed, DType precision) : fixed_(fixed), precision_(precision) {}
+  Fix(const NamedTensors& fixed, DType precision) : fixed_(fixed), precision_(precision) {}
 
   void process(Site& site) override {
-    if (site.kind == Site::Kind::Observed) site.value = {};
     if (const auto given = fixed_.find(site.name); given != fixed_.end()) {
       site.value = given_value(site, cast(given->second, precision_));
-    } else if (site.initial.defined()) {
+      site.transform.reset();
+    } else if (site.initial.defined() && !site.value.defined()) {
       site.value = minibatch_of(site, cast(site.initial, precision_));
     }
   }
@@ -28,32 +30,61 @@ class Redraw : public Handler {
   DType precision_;
 };
 
+class PriorSampler : public Sampler {
+ public:
+  PriorSampler(Model model, const FitOptions& options, NamedTensors fixed)
+      : model_(std::move(model)),
+        options_(options),
+        fixed_(std::move(fixed)),
+        machine_(DeviceOptions{options.threads, options.device}) {
+    check(options);
+    machine_.set_budget(options.memory);
+    redrawn_ = traced(handle(model_, Redraw()));
+    for (const auto& entry : fixed_) redrawn_.at(entry.first);
+  }
+
+  Workbench workbench() override { return {machine_, minibatches_, nullptr, stream_}; }
+  const Trace& redrawn() override { return redrawn_; }
+
+  // Not before it is asked for, since the data of a simulation may be mere placeholders.
+  const Trace& observed() override {
+    return observed_ ? *observed_ : observed_.emplace(traced(model_));
+  }
+
+ private:
+  Trace traced(const Model& model) {
+    const Isolation isolation;
+    const Scope batched(minibatches_);
+    const Scope seeded{
+        Seed(Noise::over({}, options_.seed).fork("simulate").key, stream_, options_.precision)};
+    return trace(handle(model, Fix(fixed_, options_.precision)));
+  }
+
+  Model model_;
+  FitOptions options_;
+  NamedTensors fixed_;
+  Machine machine_;
+  Minibatches minibatches_;
+  Tensor stream_ = variable("the number of the draw", Role::Minibatch, DType::Int64, {});
+  Trace redrawn_;
+  std::optional<Trace> observed_;
+};
+
 }  // namespace
+
+std::unique_ptr<Sampler> prior_sampler(const Model& model, const FitOptions& options,
+                                       const NamedTensors& fixed) {
+  return std::make_unique<PriorSampler>(model, options, fixed);
+}
 
 // A draw is a function of its place, so each site can have a program of its own: the latents that
 // it depends on come out the same there as in theirs.
 void simulate(const Model& model, const FitOptions& options,
               const std::function<void(const Draw&)>& receive, const NamedTensors& fixed) {
-  check(options);
-  Minibatches minibatches;
-  const Trace sites = [&] {
-    const Isolation isolation;
-    const Scope batched(minibatches);
-    const Scope seeded{
-        Seed(Noise::over({}, options.seed).fork("simulate").key, 0, options.precision)};
-    return trace(handle(model, Redraw(fixed, options.precision)));
-  }();
-  for (const auto& entry : fixed) sites.at(entry.first);
-
-  for (const Site& site : sites.sites()) {
-    Machine machine(DeviceOptions{options.threads, options.device});
-    SiteReader reader(site, site.value, machine, minibatches);
-    Draw draw{site_info(site), std::vector<std::int64_t>(site.shape().size()), {}};
-    reader.for_each_part([&](const Tensor& part, std::int64_t start) {
-      if (!draw.start.empty()) draw.start[reader.axis()] = start;
-      draw.values = part;
-      receive(draw);
-    });
+  PriorSampler sampler(model, options, fixed);
+  for (const Site& site : sampler.redrawn().sites()) {
+    if (site.kind != Site::Kind::Factor)
+      SiteReader(site, site.value, sampler.workbench()).send_parts(0, receive);
   }
 }
 

@@ -24,28 +24,27 @@ SiteInfo site_info(const Site& site) {
   return info;
 }
 
-SiteReader::SiteReader(const Site& site, const Tensor& value, Machine& machine,
-                       Minibatches& minibatches)
-    : machine_(machine), minibatches_(minibatches), shape_(whole_shape(site)) {
+SiteReader::SiteReader(const Site& site, const Tensor& value, const Workbench& bench)
+    : bench_(bench), info_(site_info(site)) {
   if (const std::optional<int> axis =
           subsampled_axis(site, "its values can be read along one only")) {
     axis_ = *axis;
-    plate_ = &minibatches.at(site.plates[axis_].name());
+    plate_ = &bench.minibatches.at(site.plates[axis_].name());
   }
   const bool repeats = false;  // Hoisted values would make the arena grow.
   const ProgramGraph graph = program_computing({broadcast_to(value, site.shape())}, repeats);
   result_ = graph.results.front();
-  job_ = machine.add(graph);
+  job_ = bench.machine.add(graph);
 }
 
 void SiteReader::compute(std::int64_t batch) {
-  for (SubsampledPlate& plate : minibatches_.plates())
+  for (SubsampledPlate& plate : bench_.minibatches.plates())
     plate.select_in_order(&plate == plate_ ? batch : 0);
-  machine_.run(*job_, [&](const Inputs& inputs) { minibatches_.fill(*job_, inputs); });
+  bench_.machine.run(*job_, [&](const Inputs& inputs) { bench_.fill(*job_, inputs, draw_); });
 }
 
 Tensor SiteReader::part() {
-  const Tensor padded = machine_.read(*job_, result_);
+  const Tensor padded = bench_.machine.read(*job_, result_);
   return plate_ == nullptr ? padded : shortened(padded, axis_, std::ssize(plate_->selected));
 }
 
@@ -56,22 +55,36 @@ void SiteReader::for_each_part(const Receive& receive) {
   }
 }
 
+void SiteReader::send_parts(int number, const std::function<void(const Draw&)>& receive) {
+  Draw draw{info_, std::vector<std::int64_t>(info_.shape.size()), {}, number};
+  for_each_part([&](const Tensor& part, std::int64_t start) {
+    if (!draw.start.empty()) draw.start[axis_] = start;
+    draw.values = part;
+    receive(draw);
+  });
+}
+
+Shape SiteReader::shape_of(RowRange rows) const {
+  return info_.shape.empty() ? info_.shape : with_axis(info_.shape, 0, rows.end - rows.begin);
+}
+
 Tensor SiteReader::read(RowRange rows) {
   const DType dtype = result_.dtype();
-  const Shape shape = shape_.empty() ? shape_ : with_axis(shape_, 0, rows.end - rows.begin);
+  const Shape shape = shape_of(rows);
   const std::int64_t row_bytes = step_bytes(shape, 0, dtype);
   std::vector<std::byte> bytes(element_count(shape) * bytes_of(dtype));
 
   if (plate_ == nullptr) {
     compute(0);
-    machine_.read(*job_, result_, rows.begin * row_bytes, bytes);
+    bench_.machine.read(*job_, result_, rows.begin * row_bytes, bytes);
   } else if (axis_ == 0) {
     for (std::int64_t row = rows.begin; row < rows.end;) {
       const std::int64_t skipped = row % plate_->batch;
       const std::int64_t count = std::min(plate_->batch - skipped, rows.end - row);
       compute(row / plate_->batch);
-      machine_.read(*job_, result_, skipped * row_bytes,
-                    std::span(bytes).subspan((row - rows.begin) * row_bytes, count * row_bytes));
+      bench_.machine.read(
+          *job_, result_, skipped * row_bytes,
+          std::span(bytes).subspan((row - rows.begin) * row_bytes, count * row_bytes));
       row += count;
     }
   } else {

@@ -1,6 +1,10 @@
 #include "inference/start.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <cmath>
+#include <set>
 
 #include "effects/site.hpp"
 #include "ppl/ops.hpp"
@@ -27,34 +31,77 @@ Tensor median(Tensors values) {
   return values[size / 2];
 }
 
-class StartAtMedian : public Handler {
+/// A draw may have rounded to the edge of its support, from where no gradient leads back.
+Tensor start_of(const Distribution& distribution, const Noise& given, int count) {
+  const Support support = distribution.support();
+  const bool is_plain = support.is_discrete() || support.is_unconstrained();
+  Noise noise = given.fork("start");
+  Tensors values;
+  for (int i = 0; i < count; ++i) {
+    noise.stream = i;
+    const Tensor value = distribution.sample(noise);
+    values.push_back(is_plain ? value : support.unconstrain(value));
+  }
+  const Tensor middle = median(std::move(values));
+  if (is_plain) return middle;
+  // In float32, a sigmoid reaches 1 just past 16, and the square of an exponential overflows at 44.
+  const bool is_half_line =
+      support.kind == Support::Kind::Reals && support.low.defined() != support.high.defined();
+  const double limit = is_half_line ? 40 : 15;
+  const Tensor inside =
+      support.kind == Support::Kind::Ordered ? middle : minimum(maximum(middle, -limit), limit);
+  return support.constrain(where(abs(inside) < HUGE_VAL, inside, 0));
+}
+
+class Starter : public Handler {
  public:
-  explicit StartAtMedian(DType precision) : precision_(precision) {}
+  explicit Starter(const FitOptions& options) : options_(options) {}
 
   void process(Site& site) override {
-    if (site.value.defined()) return;
-    if (site.initial.defined()) site.value = cast(minibatch_of(site, site.initial), precision_);
-    site.sampler = [](const Distribution& distribution, const Noise& given) {
-      Noise noise = given.fork("start");
-      Tensors values;
-      for (int i = 0; i < draws; ++i) {
-        noise.stream = i;
-        values.push_back(distribution.sample(noise));
-      }
-      return median(std::move(values));
+    if (site.initial.defined() && !site.value.defined()) {
+      site.value = cast(minibatch_of(site, site.initial), options_.precision);
+    }
+    if (site.kind != Site::Kind::Latent) return;
+    if (site.value.defined() || (options_.elbo.enumerate && site.distribution.categories())) {
+      unguided_.insert(site.name);
+    }
+    const auto given = options_.start.values.find(site.name);
+    if (!site.value.defined() && given != options_.start.values.end())
+      start_at(site, given->second);
+    site.sampler = [count = options_.start.from == Start::From::Median ? draws : 1](
+                       const Distribution& distribution, const Noise& noise) {
+      return start_of(distribution, noise, count);
     };
   }
 
+  void postprocess(Site& site) override {
+    if (unguided_.contains(site.name)) site.kind = Site::Kind::Deterministic;
+  }
+
  private:
-  DType precision_;
+  void start_at(Site& site, const Tensor& value) const {
+    const Support support = site.distribution.support();
+    if (const auto violation = support.violation(value)) {
+      fail(site, fmt::format("it is to start at {}, but takes {}", *violation, support.describe()));
+    }
+    site.value = given_value(site, cast(value, options_.precision));
+  }
+
+  const FitOptions& options_;
+  std::set<std::string> unguided_;
 };
 
 }  // namespace
 
 Trace starting_trace(const Model& model, const FitOptions& options) {
-  const Scope start{StartAtMedian(options.precision)};
+  const Scope start{Starter(options)};
   const Scope seeded{Seed(options.seed, 0, options.precision)};
-  return trace(model);
+  Trace sites = trace(model);
+  for (const auto& entry : options.start.values) {
+    const Site& site = sites.at(entry.first);
+    if (site.kind != Site::Kind::Latent) fail(site, "it is given a start, but no guide samples it");
+  }
+  return sites;
 }
 
 }  // namespace ppl

@@ -29,6 +29,8 @@
 
 namespace ppl {
 
+struct Standardised;
+
 /// A shared handle on a `Density`.
 class Distribution {
  public:
@@ -67,6 +69,8 @@ class Distribution {
     virtual Tensor quantile(const Tensor& /*probability*/) const { return {}; }
     /// KL(this || p), for a `p` of the same event rank.
     virtual Tensor kl_to(const Distribution& /*p*/) const { return {}; }
+    /// For a family with a location and a scale.
+    virtual std::optional<Standardised> non_centred() const;
   };
 
   Distribution() = default;
@@ -110,6 +114,12 @@ class Distribution {
 
  private:
   std::shared_ptr<const Density> density_;
+};
+
+/// A distribution, as a map of the draws of one that lacks its location and scale.
+struct Standardised {
+  Distribution base;
+  Transform transform;
 };
 
 template <class Family, class... Arguments>

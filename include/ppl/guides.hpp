@@ -3,32 +3,25 @@
 //   SVI automatic(model, MeanField{}, Adam{});
 //   auto guide = [] { sample("mu", Normal(param("m", 0.0), exp(param("s", 0.0)))); };
 //   SVI by_hand(model, guide, Adam{});
+//
+// The automatic ones are normal on the unconstrained scale, where each latent has the parameters
+// "NAME.loc" and, unless it is a point, "NAME.log_scale".
 #pragma once
 
 #include <concepts>
+#include <cstdint>
 #include <functional>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include "ppl/handlers.hpp"
 
 namespace ppl {
 
-/// A point estimate. Its parameters are "NAME.loc".
-struct MAP {
-  void operator()(const Trace& prior) const;
-};
-
-/// An independent normal for every element. Its parameters are "NAME.loc" and "NAME.log_scale".
-struct MeanField {
-  void operator()(const Trace& prior) const;
-
-  double initial_scale = 0.1;
-};
-
 class Guide {
  public:
-  /// An automatic guide is given a trace of the model in which each latent is at its starting
-  /// value: the median of 15 draws from its prior.
+  /// An automatic guide is given a trace of the model in which each latent is at its start.
   template <std::invocable<const Trace&> Automatic>
   Guide(Automatic guide) : automatic_(std::move(guide)) {}
   template <std::invocable<> Written>
@@ -40,6 +33,63 @@ class Guide {
  private:
   std::function<void(const Trace&)> automatic_;
   Model written_;
+};
+
+/// The mode of the posterior density, on the latents' own scale.
+struct MAP {
+  void operator()(const Trace& prior) const;
+};
+
+/// An independent normal for every element.
+struct MeanField {
+  void operator()(const Trace& prior) const;
+
+  double initial_scale = 0.1;
+};
+
+/// One normal over all latents, whose covariance is a diagonal plus a matrix of this rank.
+struct LowRank {
+  void operator()(const Trace& prior) const;
+
+  /// 0 takes the root of the number of elements.
+  std::int64_t rank = 0;
+  double initial_scale = 0.1;
+};
+
+/// One normal over all latents, with any covariance.
+struct FullRank {
+  void operator()(const Trace& prior) const;
+
+  double initial_scale = 0.1;
+};
+
+/// Full-rank over all the latents of one element of a plate, such as a gene, and independent
+/// between elements. A latent goes with the first of these plates that it has; one with none is
+/// mean-field.
+struct Blocks {
+  void operator()(const Trace& prior) const;
+
+  std::vector<std::string> plates;
+  double initial_scale = 0.1;
+};
+
+/// Fits the mode on the unconstrained scale. The posterior is the normal with the curvature there,
+/// which is computed when it is asked for.
+struct LaplaceApproximation {
+  void operator()(const Trace& prior) const;
+};
+
+/// A guide for each group of latents, and one for all the others.
+struct PerSite {
+  struct Group {
+    std::vector<std::string> sites;
+    Guide guide;
+  };
+
+  void operator()(const Trace& prior) const;
+
+  std::vector<Group> groups;
+  Guide rest = MeanField{};
 };
 
 }  // namespace ppl

@@ -30,13 +30,16 @@ class Trace : public Handler {
   /// The sum over its latents, observations and factors.
   Tensor log_density() const;
 
+  /// Those of its sites that pass a test.
+  Trace only(const std::function<bool(const Site&)>& test) const;
+
   void postprocess(Site& site) override;
 
  private:
   std::vector<Site> sites_;
 };
 
-/// Gives latents the values that they had in another trace, which must outlive it.
+/// Gives latents that have none the values that they had in another trace, which must outlive it.
 class Replay : public Handler {
  public:
   explicit Replay(const Trace& trace) : trace_(&trace) {}
@@ -56,6 +59,79 @@ class Condition : public Handler {
 
  private:
   NamedTensors values_;
+};
+
+/// Gives latents, params and states values, as `Condition` does, and leaves them what they are.
+class Substitute : public Handler {
+ public:
+  explicit Substitute(NamedTensors values) : values_(std::move(values)) {}
+
+  void process(Site& site) override;
+
+ private:
+  NamedTensors values_;
+};
+
+/// Pearl's do-operator: the sites take these values, and add nothing to the log density.
+class Intervene : public Handler {
+ public:
+  explicit Intervene(NamedTensors values) : values_(std::move(values)) {}
+
+  void process(Site& site) override;
+
+ private:
+  NamedTensors values_;
+};
+
+using SiteTest = std::function<bool(const Site&)>;
+/// True for the sites with one of these names.
+SiteTest named(std::vector<std::string> names);
+
+/// Hides sites from the handlers further out: a latent is drawn from its prior and not scored, and
+/// a param keeps its starting value.
+class Block : public Handler {
+ public:
+  explicit Block(SiteTest hidden = [](const Site&) { return true; }) : hidden_(std::move(hidden)) {}
+
+  void process(Site& site) override;
+
+ private:
+  SiteTest hidden_;
+};
+
+/// Leaves out of the log density the elements where `keep` is false. They may be NaN, and so may
+/// their covariates. `keep` broadcasts to each site's shape, or to its whole plates.
+class Mask : public Handler {
+ public:
+  explicit Mask(Tensor keep) : keep_(std::move(keep)) {}
+
+  void process(Site& site) override;
+
+ private:
+  Tensor keep_;
+};
+
+/// Puts "PREFIX/" before the sites' names, so that one function can serve twice in a model.
+class Prefix : public Handler {
+ public:
+  explicit Prefix(std::string prefix) : prefix_(std::move(prefix)) {}
+
+  void process(Site& site) override { site.name = prefix_ + "/" + site.name; }
+
+ private:
+  std::string prefix_;
+};
+
+/// Non-centres latents with a location and a scale: each becomes a deterministic function of a new
+/// latent, "NAME.standard". That straightens the funnel of a hierarchical model.
+class NonCentre : public Handler {
+ public:
+  explicit NonCentre(SiteTest chosen) : chosen_(std::move(chosen)) {}
+
+  void process(Site& site) override;
+
+ private:
+  SiteTest chosen_;
 };
 
 /// Multiplies log densities by a positive factor.
@@ -108,6 +184,12 @@ Model handle(Model model, Kind handler) {
 }
 
 Model condition(Model model, NamedTensors values);
+Model substitute(Model model, NamedTensors values);
+Model intervene(Model model, NamedTensors values);
+Model block(Model model, std::vector<std::string> names);
+Model mask(Model model, Tensor keep);
+Model scope(Model model, std::string prefix);
+Model reparam(Model model, std::vector<std::string> names);
 Model scale(Model model, double factor);
 Model seed(Model model, std::uint64_t seed);
 /// Runs the model once.

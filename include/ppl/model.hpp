@@ -113,6 +113,10 @@ using Plates = std::vector<Plate>;
 struct Site {
   enum class Kind : std::uint8_t { Latent, Observed, Param, Factor, Deterministic, State, Noise };
 
+  /// An automatic guide samples latents on the unconstrained scale, perhaps as parts of an
+  /// auxiliary latent that the model lacks.
+  enum class Space : std::uint8_t { Own, Unconstrained, Auxiliary };
+
   /// Whether it adds to the log density.
   bool is_scored() const {
     return kind == Kind::Latent || kind == Kind::Observed || kind == Kind::Factor;
@@ -120,6 +124,10 @@ struct Site {
 
   /// The shape of its value in one step.
   Shape shape() const;
+  /// Its plates without those that are the axes of one event.
+  Plates batch_plates() const;
+  /// Its log density for each element of those: zero where it is masked, and not weighted.
+  Tensor log_prob() const;
   /// Its log density, summed, and weighted by `scale` and by its plates.
   Tensor log_density() const;
 
@@ -137,7 +145,13 @@ struct Site {
   std::optional<Noise> noise{};
   /// If set, it makes the draw in place of the distribution.
   std::function<Tensor(const Distribution&, const Noise&)> sampler{};
+  /// If set, the value that a handler gives is put through it, which also sets `log_jacobian`.
+  std::optional<Transform> transform{};
+  Tensor log_jacobian{};
+  Space space = Space::Own;
+  /// Both broadcast to the site's shape. Elements that the mask leaves out may hold anything.
   Tensor scale = 1.0;
+  Tensor mask{};
   /// Hides the site from the handlers further out.
   bool stop = false;
   std::source_location line{};

@@ -13,28 +13,14 @@
 #include <vector>
 
 #include "ppl/guides.hpp"
+#include "ppl/predictive.hpp"
 #include "ppl/trainer.hpp"
 
 namespace ppl {
 
-/// A site of the model, over its whole plates.
-struct SiteInfo {
-  std::string name;
-  Site::Kind kind = Site::Kind::Latent;
-  /// Empty for a param.
-  std::string distribution;
-  std::vector<std::string> plates;
-  Shape shape;
-};
-
-/// Elements `begin` to `end - 1` along a site's first axis.
-struct RowRange {
-  std::int64_t begin = 0;
-  std::int64_t end = 0;
-};
-
-/// The guide's moments for a latent, or the value of a model's param, at the fit's current state.
-/// Results are constants over the whole plates, in the data's order. It is valid while its SVI is.
+/// Summaries of a latent, a param or a deterministic site at the fit's current state. They are
+/// exact where the guide has a closed form, and else come from 1,000 draws. Results are constants
+/// over the whole plates, in the data's order. It is valid while its SVI is.
 class Posterior {
  public:
   Tensor mean(std::string_view site) const;
@@ -42,6 +28,10 @@ class Posterior {
   /// A part at a time, for sites too large to copy whole.
   Tensor mean(std::string_view site, RowRange rows) const;
   Tensor sd(std::string_view site, RowRange rows) const;
+  /// Along a new first axis.
+  Tensor quantiles(std::string_view site, const std::vector<double>& probabilities) const;
+  /// For a latent that is summed out: those of its values, along a new last axis.
+  Tensor probabilities(std::string_view site) const;
 
  private:
   friend class SVI;
@@ -62,6 +52,11 @@ class SVI : public Trainer {
   /// joint density. Handlers around the call or around steps do not enter it.
   double elbo(int draws = 1);
   Posterior posterior();
+  /// It follows the fit's current state, and is valid while its SVI is.
+  Predictive predictive(const PredictOptions& options = {});
+  /// A fit of the same guide to `model` on new rows of these plates. Parameters over them start
+  /// afresh, and all others are frozen as they are now.
+  SVI for_new_rows(const Model& model, const std::vector<std::string>& plates, const Optimizer& optimizer = Adam());
   const std::vector<SiteInfo>& sites() const;
 };
 

@@ -17,6 +17,7 @@
 
 #include "ppl/handlers.hpp"
 #include "ppl/memory.hpp"
+#include "ppl/objectives.hpp"
 #include "ppl/optimizers.hpp"
 
 namespace ppl {
@@ -33,6 +34,9 @@ struct FitOptions {
   std::string device = "auto";
   std::int64_t memory = 0;
   Clipping clip{};
+  /// For SVI.
+  Elbo elbo{};
+  Start start{};
 };
 
 /// Rows of a plate that the caller picks: all different, and at most a batch of them. A plate that

@@ -8,10 +8,6 @@
 namespace ppl {
 namespace {
 
-Tensor copy_of(const Tensor& x) {
-  return make_node(Op::Elementwise, x.dtype(), x.shape(), {x}, {.fn = Fn::Copy});
-}
-
 bool is_contiguous(const Tensor& x) {
   const bool keeps_order = x->op == Op::Reshape || (x->op == Op::Slice && x->axis() == 0);
   return keeps_order ? is_contiguous(x->inputs[0]) : !x->is_view();

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 
+#include "effects/particle.hpp"
 #include "effects/site.hpp"
 #include "effects/stack.hpp"
 #include "graph/node.hpp"
@@ -13,6 +15,14 @@
 #include "ppl/ops.hpp"
 
 namespace ppl {
+namespace {
+
+void give(Site& site, const Tensor& value) {
+  site.value = given_value(site, value);
+  site.transform.reset();
+}
+
+}  // namespace
 
 const Site* Trace::find(std::string_view name) const {
   const auto found = std::ranges::find(sites_, name, &Site::name);
@@ -34,6 +44,12 @@ Tensor Trace::log_density() const {
   return total;
 }
 
+Trace Trace::only(const std::function<bool(const Site&)>& test) const {
+  Trace part;
+  std::ranges::copy_if(sites_, std::back_inserter(part.sites_), test);
+  return part;
+}
+
 void Trace::postprocess(Site& site) {
   if (site.kind == Site::Kind::State || site.kind == Site::Kind::Noise) return;
   const Site* earlier = find(site.name);
@@ -46,8 +62,13 @@ void Trace::postprocess(Site& site) {
 
 void Replay::process(Site& site) {
   const Site* earlier = trace_->find(site.name);
-  if (site.kind == Site::Kind::Latent && earlier != nullptr && earlier->kind != Site::Kind::Param) {
-    site.value = earlier->value;
+  if (site.kind != Site::Kind::Latent || site.value.defined()) return;
+  if (earlier == nullptr || earlier->kind == Site::Kind::Param) return;
+  site.value = earlier->value;
+  // The support is the model's own, here and now, so it may depend on the latents before it.
+  if (earlier->space == Site::Space::Unconstrained &&
+      !site.distribution.support().is_unconstrained()) {
+    site.transform = site.distribution.support().transform();
   }
 }
 
@@ -55,7 +76,64 @@ void Condition::process(Site& site) {
   const auto given = values_.find(site.name);
   if (given == values_.end() || !site.distribution.defined()) return;
   site.kind = Site::Kind::Observed;
-  site.value = given_value(site, given->second);
+  give(site, given->second);
+}
+
+void Substitute::process(Site& site) {
+  const auto given = values_.find(site.name);
+  if (given == values_.end() || (site.kind != Site::Kind::Latent && !site.initial.defined()))
+    return;
+  give(site, given->second);
+  site.update = {};
+}
+
+void Intervene::process(Site& site) {
+  const auto given = values_.find(site.name);
+  if (given == values_.end() ||
+      !(site.distribution.defined() || site.kind == Site::Kind::Deterministic))
+    return;
+  site.kind = Site::Kind::Deterministic;
+  site.distribution = {};
+  give(site, given->second);
+}
+
+SiteTest named(std::vector<std::string> names) {
+  return [names = std::move(names)](const Site& site) {
+    return std::ranges::count(names, site.name) > 0;
+  };
+}
+
+// A hidden site still needs noise, and the plates that are in scope.
+void Block::process(Site& site) {
+  if (!hidden_(site)) return;
+  Handlers needed = handlers_outside(*this);
+  std::erase_if(needed, [](Handler* outer) {
+    return dynamic_cast<Seed*>(outer) == nullptr && dynamic_cast<Plate*>(outer) == nullptr;
+  });
+  offer(site, needed);
+  site.stop = true;
+}
+
+void Mask::process(Site& site) {
+  if (!site.is_scored()) return;
+  const Tensor keep = cast(own_rows(site, keep_), DType::Bool);
+  site.mask = site.mask.defined() ? logical_and(site.mask, keep) : keep;
+}
+
+void NonCentre::process(Site& site) {
+  if (site.kind != Site::Kind::Latent || site.value.defined() || !chosen_(site)) return;
+  const std::optional<Standardised> form = site.distribution.density().non_centred();
+  if (!form) {
+    fail(site, fmt::format("{} has no location and scale to take out, so it cannot be non-centred",
+                           site.distribution.name()));
+  }
+  Site standard = site;
+  standard.name += ".standard";
+  standard.distribution = form->base;
+  site.value = send(std::move(standard), handlers_outside(*this)).value;
+  site.kind = Site::Kind::Deterministic;
+  site.distribution = {};
+  site.transform = form->transform;
 }
 
 Scale::Scale(double factor) : factor_(factor) {
@@ -73,6 +151,7 @@ void Seed::process(Site& site) {
   Noise noise = Noise::over({}, seed_, dtype_).fork(site.name);
   if (is_fresh) noise = noise.fork(std::to_string(calls_[site.name]++));
   noise.stream = stream_;
+  if (const auto* particle = innermost_handler<Particle>()) noise.places = particle->number();
   const int rank = static_cast<int>(site.plates.size());
   for (int axis = 0; axis < rank; ++axis) {
     const Plate& plate = site.plates[axis];
@@ -85,6 +164,28 @@ bool Evaluation::is_active() { return innermost_handler<Evaluation>() != nullptr
 
 Model condition(Model model, NamedTensors values) {
   return handle(std::move(model), Condition(std::move(values)));
+}
+
+Model substitute(Model model, NamedTensors values) {
+  return handle(std::move(model), Substitute(std::move(values)));
+}
+
+Model intervene(Model model, NamedTensors values) {
+  return handle(std::move(model), Intervene(std::move(values)));
+}
+
+Model block(Model model, std::vector<std::string> names) {
+  return handle(std::move(model), Block(named(std::move(names))));
+}
+
+Model mask(Model model, Tensor keep) { return handle(std::move(model), Mask(std::move(keep))); }
+
+Model scope(Model model, std::string prefix) {
+  return handle(std::move(model), Prefix(std::move(prefix)));
+}
+
+Model reparam(Model model, std::vector<std::string> names) {
+  return handle(std::move(model), NonCentre(named(std::move(names))));
 }
 
 Model scale(Model model, double factor) { return handle(std::move(model), Scale(factor)); }

@@ -7,6 +7,7 @@
 #include <map>
 #include <utility>
 
+#include "effects/density.hpp"
 #include "effects/site.hpp"
 #include "effects/stack.hpp"
 #include "effects/stacked.hpp"
@@ -112,6 +113,8 @@ class StepSites : public Handler {
       fail(site, fmt::format("a scan runs along plate \"{}\", which has a batch", steps.name()));
     }
     if (site.noise) site.noise->places = site.noise->places * steps.size() + step_number();
+    const Tensor own_scale = std::exchange(site.scale, 1.0);
+    const Tensor own_mask = std::exchange(site.mask, {});
     Lifted lifted{site};
     Site& whole = lifted.whole;
     whole.plates.insert(whole.plates.begin(), steps);
@@ -122,7 +125,8 @@ class StepSites : public Handler {
     const Site before = std::exchange(site, whole);
     site.plates.erase(site.plates.begin() + lifted.axis);
     const auto slice_of = [&](const Tensor& x) {
-      if (x.shape() != whole.shape()) {
+      // On the unconstrained scale, a value's last axes may differ.
+      if (site.transform ? x.rank() <= lifted.axis : x.shape() != whole.shape()) {
         fail(site, fmt::format("it is given a value of shape {}, but with its steps has shape {}",
                                to_string(x.shape()), to_string(whole.shape())));
       }
@@ -131,9 +135,13 @@ class StepSites : public Handler {
     if (site.noise && !before.noise) site.noise->places = slice_of(site.noise->places);
     if (site.value.defined() && id(site.value) != id(before.value) && !loop_->varies(site.value)) {
       site.value = slice_of(site.value);
+      if (site.transform) whole.value = {};
     } else {
       whole.value = {};
     }
+    // Those from outside span the steps, and are applied there.
+    site.scale = own_scale;
+    site.mask = own_mask;
     sites_.push_back(std::move(lifted));
   }
 
@@ -145,12 +153,17 @@ class StepSites : public Handler {
     outputs.push_back(step.value);
     Tensor pointwise = step.value;
     if (step.distribution.defined()) {
-      pointwise = step.distribution.log_prob(step.value);
+      pointwise = step.distribution.log_prob(safe_value(step));
       lifted.total = loop_->carry(zeros({}, DType::Float64));
       loop_->set_next(lifted.total, lifted.total + step.distribution.total_log_prob(step.value));
     }
     outputs.push_back(pointwise);
-    if (loop_->varies(step.scale)) outputs.push_back(broadcast_to(step.scale, pointwise.shape()));
+    const Shape batch = shape_of(step.batch_plates());
+    outputs.push_back(step.log_jacobian.defined() ? broadcast_to(step.log_jacobian, batch)
+                                                  : zeros(batch));
+    for (const Tensor& weight : {step.scale, step.mask.defined() ? step.mask : Tensor(1)}) {
+      outputs.push_back(reshape(weight * 1.0, with_rank(weight.shape(), step.value.rank())));
+    }
   }
 
   void report(Lifted& lifted, const ScanResult& result) const {
@@ -159,7 +172,12 @@ class StepSites : public Handler {
       return move_axis(result.outputs[lifted.first_output + number], 0, lifted.axis);
     };
     if (!whole.value.defined()) whole.value = output(0);
-    if (loop_->varies(whole.scale)) whole.scale = output(2);
+    const Site& step = lifted.step;
+    if (step.log_jacobian.defined()) whole.log_jacobian = output(2);
+    whole.scale =
+        whole.scale * (step.scale.rank() > 0 || loop_->varies(step.scale) ? output(3) : step.scale);
+    if (step.mask.defined())
+      whole.mask = logical_and(output(4), whole.mask.defined() ? whole.mask : Tensor(1));
     if (whole.distribution.defined()) {
       whole.distribution = stacked_distribution(
           loop_, {lifted.step, lifted.axis, whole.value, output(1), last(lifted.total, result)});

@@ -6,9 +6,13 @@
 #include <array>
 #include <cstddef>
 
+#include "distributions/transforms.hpp"
+#include "effects/density.hpp"
 #include "graph/node.hpp"
 #include "graph/shapes.hpp"
+#include "graph/walk.hpp"
 #include "ppl/error.hpp"
+#include "ppl/eval.hpp"
 #include "ppl/ops.hpp"
 
 namespace ppl {
@@ -48,17 +52,6 @@ void check_event_plates(const Site& site) {
   }
 }
 
-/// `weight`, which broadcasts to the site's shape, for each event.
-Tensor per_event(const Site& site, const Tensor& weight) {
-  const Shape padded =
-      broadcast_or_fail("scale", weight.shape(), Shape(site.plates.size(), 1), weight->origin);
-  const Shape batch(padded.begin(), padded.end() - site.distribution.event_rank());
-  if (element_count(batch) != weight.size()) {
-    fail(site, fmt::format("its scale varies within one value of {}", site.distribution.name()));
-  }
-  return reshape(weight, batch);
-}
-
 void check_parameters(const Site& site) {
   check_event_plates(site);
   const Shape shape = site.distribution.shape();
@@ -83,6 +76,14 @@ void check_follows_rows(const Site& site) {
                          plate->name()));
 }
 
+/// Under a mask, the elements that count can be checked only if they are all known now.
+Tensor checkable_value(const Site& site) {
+  if (!site.mask.defined()) return site.value;
+  const Tensor counted = safe_value(site);
+  const auto is_traced = [](const Tensor& x) { return x->op == Op::Variable; };
+  return std::ranges::any_of(topological_order({counted}), is_traced) ? counted : eval(counted);
+}
+
 void check_value(const Site& site) {
   const Shape& shape = site.value.shape();
   if (shape != site.shape()) {
@@ -93,30 +94,36 @@ void check_value(const Site& site) {
   }
   if (site.kind != Site::Kind::Observed) return;
   check_follows_rows(site);
-  if (const auto violation = site.distribution.support().violation(site.value)) {
-    fail(site, fmt::format("the data have {}, which {} cannot give", *violation,
-                           site.distribution.name()));
+  if (site.mask.defined()) per_event(site, site.mask);
+  const Support support = site.distribution.support();
+  if (const auto violation = support.violation(checkable_value(site))) {
+    fail(site, fmt::format("the data have {}, which {} cannot give. It gives {}: choose another "
+                           "distribution, or leave those elements out with a Mask",
+                           *violation, site.distribution.name(), support.describe()));
   }
+}
+
+void apply_transform(Site& site) {
+  const Transform::Bijection& map = **site.transform;
+  const int free_axes = site.value.rank() - static_cast<int>(site.batch_plates().size());
+  site.log_jacobian = log_jacobian_over(map, site.value, free_axes);
+  site.value = map.forward(site.value);
+}
+
+/// So that it can serve as an index.
+Tensor as_class(const Site& site) {
+  const std::optional<std::int64_t> count = site.distribution.categories();
+  if (!count || facts_of(site.value)) return site.value;
+  const Facts facts{.max = static_cast<double>(*count - 1), .whole_numbers = true, .typical = 1};
+  return make_node(Op::Elementwise, site.value.dtype(), site.value.shape(), {site.value},
+                   {.fn = Fn::StopGradient, .facts = facts});
 }
 
 }  // namespace
 
 Shape Site::shape() const {
   if (initial.defined() && plates.empty()) return initial.shape();
-  Shape shape;
-  for (const Plate& plate : plates) shape.push_back(plate.axis());
-  return shape;
-}
-
-Tensor Site::log_density() const {
-  const Label label(name, line);
-  Tensor weight = scale;
-  for (const Plate& plate : plates) weight = weight * plate.scale();
-  if (kind == Kind::Factor) return cast(sum(cast(weight, DType::Float64) * value), DType::Float64);
-  if (weight.rank() == 0) return weight * cast(distribution.total_log_prob(value), DType::Float64);
-  const Tensor pointwise = distribution.log_prob(value);
-  weight = per_event(*this, cast(weight, pointwise.dtype()));
-  return cast(sum(broadcast_to(weight, pointwise.shape()) * pointwise), DType::Float64);
+  return shape_of(plates);
 }
 
 void fail(const Site& site, const std::string& message) {
@@ -129,19 +136,21 @@ void fail(const Site& site, const std::string& message) {
 void complete(Site& site) {
   const Label label(site.name, site.line);
   check_plates(site);
+  if (site.distribution.defined()) check_parameters(site);
   if (site.kind == Site::Kind::Noise) {
     if (!site.noise) fail(site, "nothing gives it noise; run the model in a fit, or under seed()");
     return;
   }
+  if (site.transform && site.value.defined()) apply_transform(site);
   if (site.initial.defined()) {
     if (!site.value.defined()) site.value = minibatch_of(site, site.initial);
   } else if (site.distribution.defined()) {
-    check_parameters(site);
     if (!site.value.defined() && !site.noise) {
       fail(site,
            "nothing gives it a value or noise to draw one; run the model in SVI, or under seed()");
     }
     if (!site.value.defined()) site.value = draw(site, *site.noise);
+    if (site.kind == Site::Kind::Latent) site.value = as_class(site);
   }
   check_value(site);
 }
@@ -155,7 +164,9 @@ Tensor draw(const Site& site, const Noise& noise) {
          fmt::format("its noise has shape {}, but {}; seed it outside the scope of its plates",
                      to_string(noise.places.shape()), plates_give(site)));
   }
-  return site.sampler ? site.sampler(site.distribution, noise) : site.distribution.sample(noise);
+  const Tensor value =
+      site.sampler ? site.sampler(site.distribution, noise) : site.distribution.sample(noise);
+  return site.distribution.reparameterized() ? value : stop_gradient(value);
 }
 
 Shape whole_shape(const Site& site) {
@@ -165,14 +176,19 @@ Shape whole_shape(const Site& site) {
   return shape;
 }
 
-Tensor minibatch_of(const Site& site, const Tensor& value) {
-  const Shape shape = site.shape();
+Tensor own_rows(const Site& site, const Tensor& value) {
   Tensor part = value;
   const int skipped = static_cast<int>(site.plates.size()) - value.rank();
   for (int axis = 0; skipped >= 0 && axis < value.rank(); ++axis) {
     const Plate& plate = site.plates[skipped + axis];
     if (part.shape()[axis] == Axis(plate.size())) part = plate.take(part, axis);
   }
+  return part;
+}
+
+Tensor minibatch_of(const Site& site, const Tensor& value) {
+  const Shape shape = site.shape();
+  const Tensor part = own_rows(site, value);
   if (broadcast(part.shape(), shape) != shape) refuse_given(site, value);
   return broadcast_to(part, shape);
 }

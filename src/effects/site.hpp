@@ -14,8 +14,13 @@ namespace ppl {
 /// Gives the site its default value if no handler gave one, and checks it against its plates.
 void complete(Site& site);
 
+/// Whether all its mass is at one point, as under MAP.
+inline bool is_point(const Site& site) { return site.distribution.name() == "Delta"; }
+
 /// The shape over its whole plates.
 Shape whole_shape(const Site& site);
+/// `value` with each axis that spans one of the site's plates whole cut to this step's rows.
+Tensor own_rows(const Site& site, const Tensor& value);
 /// This step's part of a value that spans the site's plates whole, or broadcasts to its shape.
 Tensor minibatch_of(const Site& site, const Tensor& value);
 /// The same for a value that a user gives the site: only one number broadcasts.

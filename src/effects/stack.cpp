@@ -1,5 +1,6 @@
 #include "effects/stack.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "effects/site.hpp"
@@ -27,6 +28,10 @@ Scope::~Scope() { stack().pop_back(); }
 Isolation::Isolation() : hidden_(std::exchange(stack(), {})) {}
 
 Isolation::~Isolation() { stack() = std::move(hidden_); }
+
+Handlers handlers_outside(const Handler& handler) {
+  return {stack().begin(), std::ranges::find(stack(), &handler)};
+}
 
 Handlers offer(Site& site, Handlers handlers) {
   auto outermost = handlers.end();

@@ -35,6 +35,8 @@ class Isolation {
 
 using Handlers = std::vector<Handler*>;
 
+/// Those that a site would reach after `handler`.
+Handlers handlers_outside(const Handler& handler);
 /// Passes a site out through `handlers` until one stops it. Returns those that saw it.
 Handlers offer(Site& site, Handlers handlers);
 /// Passes a site out through the handlers, completes it, and passes it back in.

@@ -17,7 +17,15 @@ class StackedDensity : public Distribution::Density {
   Shape shape() const override { return site_.value.shape(); }
   bool reparameterized() const override { return step().reparameterized(); }
   int event_rank() const override { return step().event_rank(); }
-  Support support() const override { return step().support(); }
+
+  Support support() const override {
+    Support all = step().support();
+    for (Tensor* bound : {&all.low, &all.high}) {
+      if (bound->defined() && (bound->rank() > 0 || loop_->varies(*bound)))
+        *bound = by_element(*bound);
+    }
+    return all;
+  }
 
   Tensor log_prob(const Tensor& value) const override {
     if (id(value) == id(site_.value)) return site_.pointwise;

@@ -143,6 +143,10 @@ Tensor sparse(const Tensor& offsets, const Tensor& columns, const Tensor& values
                    {offsets, columns, values, zero, zero}, {.facts = facts});
 }
 
+Tensor copy_of(const Tensor& x) {
+  return make_node(Op::Elementwise, x.dtype(), x.shape(), {x}, {.fn = Fn::Copy});
+}
+
 Tensor window(const Tensor& x, int axis, const Tensor& begin, const Axis& length) {
   return make_node(Op::Slice, x.dtype(), with_axis(x.shape(), axis, length), {x, begin},
                    {.axis = axis});

@@ -142,6 +142,8 @@ Tensor constant(DType dtype, Shape shape, std::vector<std::byte> bytes);
 Tensor scalar(double value, DType dtype);
 Tensor sparse(const Tensor& offsets, const Tensor& columns, const Tensor& values, Shape shape,
               const Facts& facts);
+/// The same values, as a node of its own.
+Tensor copy_of(const Tensor& x);
 /// `length` elements of `x` along `axis`, from the integer scalar `begin`.
 Tensor window(const Tensor& x, int axis, const Tensor& begin, const Axis& length);
 

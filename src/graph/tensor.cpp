@@ -26,7 +26,7 @@ void check_count(std::size_t count, const Shape& shape) {
 }
 
 template <class T>
-Tensor copy_of(std::span<const T> values, const Shape& shape, DType dtype) {
+Tensor constant_from(std::span<const T> values, const Shape& shape, DType dtype) {
   check_count(values.size(), shape);
   const std::span<const std::byte> bytes = std::as_bytes(values);
   return constant(dtype, shape, {bytes.begin(), bytes.end()});
@@ -87,19 +87,19 @@ Tensor Tensor::literal(double value, DType dtype) {
 }
 
 Tensor tensor(std::span<const float> values, const Shape& shape) {
-  return copy_of(values, shape, DType::Float32);
+  return constant_from(values, shape, DType::Float32);
 }
 
 Tensor tensor(std::span<const double> values, const Shape& shape) {
-  return copy_of(values, shape, DType::Float64);
+  return constant_from(values, shape, DType::Float64);
 }
 
 Tensor tensor(std::span<const std::int32_t> values, const Shape& shape) {
-  return copy_of(values, shape, DType::Int32);
+  return constant_from(values, shape, DType::Int32);
 }
 
 Tensor tensor(std::span<const std::int64_t> values, const Shape& shape) {
-  return copy_of(values, shape, DType::Int64);
+  return constant_from(values, shape, DType::Int64);
 }
 
 Tensor tensor(std::initializer_list<double> values, DType dtype) {

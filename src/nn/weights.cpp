@@ -60,8 +60,7 @@ void Prior::process(Site& site) {
     for (int axis = 0; site.plates.empty() && axis < site.initial.rank(); ++axis) {
       latent.plates.emplace_back(fmt::format("{}.{}", site.name, axis), site.initial.size(axis));
     }
-    const std::span<Handler* const> all = active_handlers();
-    Handlers outer(all.begin(), std::ranges::find(all, this));
+    Handlers outer = handlers_outside(*this);
     // Weights are shared by the rows of any plate that is in scope.
     std::erase_if(outer, [](Handler* handler) { return dynamic_cast<Plate*>(handler) != nullptr; });
     drawn_[site.name] = send(std::move(latent), std::move(outer)).value;

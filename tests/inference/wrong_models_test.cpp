@@ -110,12 +110,12 @@ TEST_CASE("wrong guides") {
       R"(sample "z": the guide lists other plates for it than the model does)",
       [] { sample("z", Normal(0, 1), {three()}); },
       [] { sample("z", Normal(0, 1), {Plate("other", 3)}); });
-  check_refused("gradients cannot pass through a draw from Poisson", one_latent,
+  check_refused("the guide's Poisson gives values that the model's Normal cannot", one_latent,
                 [] { sample("mu", Poisson(1)); });
   check_refused(
       "the guide's Normal gives values that the model's Poisson cannot",
       [] { sample("mu", Poisson(1)); }, one_latent);
-  check_refused("MeanField: initial_scale must be positive, but is 0", one_latent,
+  check_refused("a guide's initial_scale must be positive, but is 0", one_latent,
                 MeanField{.initial_scale = 0});
 }
 
@@ -160,13 +160,6 @@ TEST_CASE("a minibatch for a plate that has no batch") {
   SVI svi(latent_per_row(tensor({1, 2, 3, 4}), 0), MAP{}, {}, fit_on_device());
   check_says("has 2 rows, but must have all 4; to pick fewer, give the plate a batch",
              [&] { svi.step({"row", Rows{0, 1}}); });
-}
-
-TEST_CASE("moments that have no closed form") {
-  const auto chain = [] { sample("z", Normal(sample("mu", Normal(0, 1)), 1)); };
-  SVI svi(chain, chain, {}, fit_on_device());
-  check_says(R"(sample "z": in the guide it depends on other draws)",
-             [&] { svi.posterior().sd("z"); });
 }
 
 }  // namespace

@@ -1,0 +1,96 @@
+// Draws of any site from the prior or the posterior, and summaries of them that take the same
+// memory however many draws there are.
+//
+//   Predictive posterior = svi.predictive({.draws = 500});
+//   auto [mean, sd] = posterior.moments("y");
+//   posterior.for_each_draw("y", [&](const Draw& draw) { save(draw.values); });
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ppl/trainer.hpp"
+
+namespace ppl {
+
+class Sampler;
+
+/// A site of the model, over its whole plates.
+struct SiteInfo {
+  std::string name;
+  Site::Kind kind = Site::Kind::Latent;
+  /// Empty if it has none.
+  std::string distribution;
+  std::vector<std::string> plates;
+  Shape shape;
+};
+
+/// Elements `begin` to `end - 1` along a site's first axis.
+struct RowRange {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+};
+
+/// All of a site's value, or the next part of it along its subsampled plate.
+struct Draw {
+  SiteInfo site;
+  /// Where `values` starts in the whole value, for each axis.
+  std::vector<std::int64_t> start;
+  /// A dense constant.
+  Tensor values;
+  int number = 0;
+};
+
+struct Moments {
+  Tensor mean;
+  Tensor sd;
+};
+
+/// For each observation, over the draws: the log of its mean likelihood, and the variance of its
+/// log likelihood. WAIC is the sum of their differences.
+struct PointwiseFit {
+  Tensor log_mean;
+  Tensor variance;
+};
+
+struct PredictOptions {
+  int draws = 1000;
+  std::uint64_t seed = 0;
+};
+
+/// Results are constants over the whole plates, in the data's order. Draws with the same number are
+/// joint, whichever sites and calls they come from. Observations are drawn anew.
+class Predictive {
+ public:
+  /// From the prior, with params at their starting values.
+  explicit Predictive(const Model& model, const PredictOptions& options = {},
+                      const FitOptions& fit_options = {});
+
+  Moments moments(std::string_view site) const;
+  /// Along a new first axis. They take memory for some rows' draws at a time.
+  Tensor quantiles(std::string_view site, const std::vector<double>& probabilities) const;
+  /// All of them, along a new first axis.
+  Tensor draws(std::string_view site) const;
+  void for_each_draw(std::string_view site, const std::function<void(const Draw&)>& receive) const;
+
+  // Of the data at an observed site: for every row, not scaled, and zero where it is masked.
+
+  /// With the draws along a new first axis.
+  Tensor log_likelihood(std::string_view site) const;
+  void for_each_log_likelihood(std::string_view site,
+                               const std::function<void(const Draw&)>& receive) const;
+  PointwiseFit pointwise_fit(std::string_view site) const;
+
+ private:
+  friend class SVI;
+  Predictive(std::shared_ptr<Sampler> sampler, const PredictOptions& options);
+
+  std::shared_ptr<Sampler> sampler_;
+  PredictOptions options_;
+};
+
+}  // namespace ppl

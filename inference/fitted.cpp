@@ -1,0 +1,76 @@
+// The traces of a fit that serve its results and not its steps.
+#include "effects/stack.hpp"
+#include "inference/enumeration.hpp"
+#include "inference/fit.hpp"
+#include "inference/laplace.hpp"
+#include "runtime/eval.hpp"
+
+namespace ppl {
+namespace {
+
+/// Gives params and states their whole values, as they stand.
+class WholeValues : public Handler {
+ public:
+  explicit WholeValues(const Parameters& parameters) : parameters_(parameters) {}
+
+  void process(Site& site) override {
+    if (!site.initial.defined() || site.value.defined()) return;
+    site.value = parameters_.at(site.name).whole;
+  }
+
+ private:
+  const Parameters& parameters_;
+};
+
+}  // namespace
+
+Tensors Fit::evaluate(const std::function<Tensors()>& function) {
+  const Tensors values = [&] {
+    const Scope fed(feeds_);
+    const Scope fitted{WholeValues(parameters_)};
+    const Scope evaluating{Evaluation()};
+    return function();
+  }();
+  feeds_.refuse_traced(values, true);
+  const JobHandle job = started().add(program_computing(values, false));
+  return results_of(machine_, *job, feeds_);
+}
+
+void Fit::after_fit(const std::function<void()>& trace) {
+  const Isolation isolation;
+  with_handlers([&] {
+    const Scope evaluating{Evaluation()};
+    const Scope finished{AfterFit()};
+    trace();
+  });
+  started();
+}
+
+FittedTraces& Fit::fitted() {
+  if (curvature_step_ != steps_) update_curvature(*this);
+  curvature_step_ = steps_;
+  if (fitted_) return *fitted_;
+  after_fit([&] {
+    const Traces traces = trace_both(model_, *guide_, prior_, options_);
+    FittedTraces result{traces.guide, traces.model};
+    if (const std::vector<Site> latents = traces.enumerated(); !latents.empty()) {
+      const Enumeration enumeration(latents, model_terms(traces));
+      result.discrete = enumeration.draws();
+      for (const Site& site : latents)
+        result.probabilities[site.name] = enumeration.probabilities(site.name);
+      result.model = trace(handle(substitute(model_, result.discrete), Replay(result.guide)));
+    }
+    fitted_ = std::move(result);
+  });
+  return *fitted_;
+}
+
+const Trace& Fit::redrawn() {
+  FittedTraces& traces = fitted();
+  if (traces.redrawn) return *traces.redrawn;
+  const Model drawn = handle(substitute(model_, traces.discrete), Replay(traces.guide));
+  after_fit([&] { traces.redrawn = trace(handle(drawn, Redraw())); });
+  return *traces.redrawn;
+}
+
+}  // namespace ppl

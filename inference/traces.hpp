@@ -1,0 +1,20 @@
+// Runs a guide, then the model on the guide's draws, and checks that the two belong together.
+#pragma once
+
+#include "ppl/guides.hpp"
+#include "ppl/trainer.hpp"
+
+namespace ppl {
+
+struct Traces {
+  Trace guide;
+  Trace model;
+  /// The latents that are to be summed out. Their values in `model` are stand-ins.
+  std::vector<Site> enumerated() const;
+};
+
+/// `prior` is what an automatic guide is built from.
+Traces trace_both(const Model& model, const Guide& guide, const Trace& prior,
+                  const FitOptions& options);
+
+}  // namespace ppl
