@@ -64,7 +64,7 @@ Terms all_terms(const Traces& traces, const Elbo& options) {
   const std::vector<Site> enumerated = traces.enumerated();
   Terms own = model_terms(traces);
   for (const Site& drawn : traces.guide.sites()) {
-    if (!drawn.is_scored()) continue;
+    if (drawn.kind != Site::Kind::Latent && drawn.kind != Site::Kind::Factor) continue;
     const Site* latent = drawn.kind == Site::Kind::Latent ? traces.model.find(drawn.name) : nullptr;
     const Site site = masked_like(drawn, latent);
     const std::optional<Term> kl = options.closed_form_kl && latent != nullptr

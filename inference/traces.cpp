@@ -75,9 +75,13 @@ bool lies_within(const Support& inner, const Support& outer) {
 }
 
 void check_guide_site(const Site& site, const Trace& model) {
-  if (site.kind == Site::Kind::Observed) fail(site, "a guide cannot observe; move it to the model");
-  if (site.kind != Site::Kind::Latent || site.space == Site::Space::Auxiliary) return;
   const Site* counterpart = model.find(site.name);
+  // A handler around the step conditions both.
+  if (site.kind == Site::Kind::Observed &&
+      (counterpart == nullptr || counterpart->kind != site.kind)) {
+    fail(site, "a guide cannot observe; move it to the model");
+  }
+  if (site.kind != Site::Kind::Latent || site.space == Site::Space::Auxiliary) return;
   if (!is_latent(counterpart)) {
     fail(site, "it is in the guide, but is not a latent of the model; remove it, or mend its name");
   }
