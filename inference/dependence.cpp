@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "graph/cuts.hpp"
-#include "graph/walk.hpp"
+#include "graph/node.hpp"
 #include "ppl/error.hpp"
 #include "ppl/log.hpp"
 
@@ -11,7 +11,8 @@ namespace ppl {
 namespace {
 
 std::string in_words(const Tensor& op) {
-  if (op->is(Fn::StopGradient)) return "stop_gradient";
+  if (op->is(Fn::StopGradient))
+    return op->label ? "stop_gradient in " + *op->label : "stop_gradient";
   if (op->is(Fn::Floor)) return "a rounding (floor)";
   if (op->is(Fn::Cast)) return fmt::format("a rounding (cast to {})", to_string(op.dtype()));
   if (op.dtype() == DType::Bool) return fmt::format("a comparison ({})", describe(*op.node()));
@@ -29,21 +30,19 @@ void check_dependence(const Tensor& loss, const Parameters& parameters) {
     values.push_back(parameter.value);
     names.push_back(parameter.name);
   }
-  NodeSet used;
-  for (const Tensor& x : topological_order({loss})) used.insert(id(x));
-  const Tensors cuts = cutting_ops(loss, values);
+  const std::vector<Dependence> found = dependence_on(values, loss);
 
   std::vector<std::string> problems;
   for (std::size_t i = 0; i < values.size(); ++i) {
-    if (!used.contains(id(values[i]))) {
+    const auto& [is_used, cut] = found[i];
+    if (!is_used) {
       problems.push_back(fmt::format("the loss does not use parameter \"{}\"", names[i]));
-    } else if (cuts[i].defined()) {
-      const std::string line = to_string(cuts[i]->origin);
+    } else if (cut.defined()) {
+      const std::string line = to_string(cut->origin);
       problems.push_back(fmt::format(
           "the loss has no gradient for parameter \"{}\": its path is cut by {}{}{}", names[i],
-          in_words(cuts[i]), line.empty() ? "" : " at " + line,
-          cuts[i]->is(Fn::StopGradient) ? ""
-                                        : "; spike() or custom_gradient() can give that a slope"));
+          in_words(cut), line.empty() ? "" : " at " + line,
+          cut->is(Fn::StopGradient) ? "" : "; spike() or custom_gradient() can give that a slope"));
     }
   }
   if (!problems.empty() && problems.size() == values.size()) {

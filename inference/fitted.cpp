@@ -32,6 +32,7 @@ Tensors Fit::evaluate(const std::function<Tensors()>& function) {
     return function();
   }();
   feeds_.refuse_traced(values, true);
+  Arguments(feeds_).note_lookups(values);  // On a copy, since the steps may be fed other indices.
   const JobHandle job = started().add(program_computing(values, false));
   return results_of(machine_, *job, feeds_);
 }

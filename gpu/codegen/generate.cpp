@@ -31,7 +31,8 @@ std::int64_t launches_for(const Stage& stage) {
   if (scan == nullptr || scan->condition) return is_grid(stage) ? 2 : 0;
   std::int64_t step = 0;
   for (const Stage& inner : scan->body) step += launches_for(inner);
-  if (step == 0 || most_steps(*scan) > most_launches / (step + 2)) return 0;
+  if (step == 0 || most_steps(*scan) == 0 || most_steps(*scan) > most_launches / (step + 2))
+    return 0;
   return most_steps(*scan) * (step + 2) + 2;
 }
 

@@ -35,6 +35,8 @@ class Handler {
  public:
   virtual ~Handler() = default;
 
+  /// Whenever a `Scope` makes it active.
+  virtual void enter() {}
   /// Before the site has its default value, from the innermost handler outwards.
   virtual void process(Site& /*site*/) {}
   /// Once it has a value, from the outermost inwards.

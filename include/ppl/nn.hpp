@@ -112,6 +112,7 @@ struct EdgeConv {
 };
 
 /// Turns the params under it into latents, each with a plate "NAME.0", "NAME.1"... for each axis.
+/// Enter it inside the model.
 class Prior : public Handler {
  public:
   /// Gives a param's prior from its name and shape; an undefined one leaves it a param.
@@ -120,6 +121,7 @@ class Prior : public Handler {
   explicit Prior(Choice choice);
   explicit Prior(const Distribution& for_all);
 
+  void enter() override { drawn_.clear(); }
   void process(Site& site) override;
 
  private:

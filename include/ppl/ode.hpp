@@ -34,7 +34,7 @@ Tensors odeint(const SystemDynamics& f, const Tensors& start, const Tensor& time
                std::source_location line = std::source_location::current());
 
 /// One step from `t`, for a scan of your own, such as one with resets.
-Tensors ode_step(const SystemDynamics& f, const Tensor& t, const Tensors& y, const Tensor& dt,
+Tensors ode_step(const SystemDynamics& f, const Tensor& t, const Tensors& state, const Tensor& dt,
                  OdeMethod method = OdeMethod::RK4);
 
 }  // namespace ppl

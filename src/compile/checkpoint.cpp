@@ -85,6 +85,15 @@ class Cutter {
     const Tensors carries =
         segment.loop.carries({scan->inputs.begin(), scan->inputs.begin() + body.carries});
     const Tensor inner = over_segment(scan, carries, segment);
+    // A carry that is false stays so, and whole segments can then be skipped, in both directions.
+    if (body.condition && *body.condition < body.carries) {
+      segment.loop.set_condition(carries[*body.condition]);
+    } else if (body.condition && is_history(inner->inputs[*body.condition])) {
+      const Tensor& history = inner->inputs[*body.condition];
+      const Tensor& rerun = history->inputs[0];
+      const int carry = history->axis() - rerun->body().first_history();
+      if (rerun->body().condition == carry) segment.loop.set_condition(rerun->inputs[carry]);
+    }
     Tensors outputs;
     for (int i = 0; i < body.first_history(); ++i) {
       if (i < body.carries) {

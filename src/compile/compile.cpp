@@ -26,7 +26,7 @@ Compiled compile_program(const ProgramGraph& graph, const Target& target) {
   ProgramGraph main = graph;
   PhaseGraph setup{.name = "setup"};
   for (PhaseGraph& phase : main.phases) {
-    phase.effects = simplify(phase.effects);
+    phase.effects = simplify_and_stream(phase.effects);
     if (!graph.repeats) continue;
     Hoisted hoisted = hoist(tabulate(phase.effects));
     phase.effects = std::move(hoisted.roots);

@@ -120,8 +120,9 @@ bool can_pass_destination(const Tensor& assignment, const BackwardSchedule& sche
   if (assignment->inputs.size() == 3 || !schedule.readers(viewed(assignment->inputs[0])).empty()) {
     return false;
   }
+  const bool stacks = value->op == Op::Result && value->axis() >= value->inputs[0]->body().carries;
   if (assignment->fn() == Fn::Copy)
-    return sums || value->op == Op::Reduce || value->pattern != nullptr;
+    return sums || stacks || value->op == Op::Reduce || value->pattern != nullptr;
   return sums && assignment->fn() == Fn::Add && schedule.readers(value).size() == 1;
 }
 
@@ -162,10 +163,14 @@ Fusion fuse(const Tensors& effects) {
   Fusion fusion;
   for (const Tensor& effect : effects) {
     const Tensor& value = effect->inputs[1];
-    if (can_pass_destination(effect, schedule) &&
-        fusion.destinations.emplace(id(value), effect).second) {
-      schedule.take(effect);
-    }
+    if (!can_pass_destination(effect, schedule)) continue;
+    const bool is_first =
+        value->op == Op::Result
+            ? fusion.stacks
+                  .emplace(std::pair(id(value->inputs[0]), value->axis()), effect->inputs[0])
+                  .second
+            : fusion.destinations.emplace(id(value), effect).second;
+    if (is_first) schedule.take(effect);
   }
 
   // Small domains go first, so that the kernels over large ones find more units ready.

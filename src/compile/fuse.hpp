@@ -1,6 +1,8 @@
 // Groups the ops of a section into kernels. Inside one, values stay in registers.
 #pragma once
 
+#include <map>
+#include <utility>
 #include <vector>
 
 #include "graph/walk.hpp"
@@ -21,6 +23,8 @@ struct Fusion {
   NodeSet stored;
   /// Assignments that need no code, by the unit that can write straight to their target.
   NodeMap<Tensor> destinations;
+  /// Likewise the targets into which scans stack, by the scan and the number of its result.
+  std::map<std::pair<const Node*, int>, Tensor> stacks;
 };
 
 Fusion fuse(const Tensors& effects);

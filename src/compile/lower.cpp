@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "compile/carries.hpp"
 #include "compile/checkpoint.hpp"
 #include "compile/emit.hpp"
 #include "compile/fuse.hpp"
@@ -16,36 +17,27 @@
 namespace ppl {
 namespace {
 
-/// A carry that is only a running total is added to, so that a product or a scatter can go straight
-/// into it.
-Tensors carry_updates(const Body& body, const std::set<int>& used) {
-  NodeMap<int> uses;
-  for (const Tensor& result : body.results) ++uses[id(result)];
-  for (const Tensor& x : topological_order(body.results)) {
-    for (const Tensor& input : x->inputs) ++uses[id(input)];
+/// Whether a view lies in memory as an array of its shape would.
+bool is_dense(const View& view, const Shape& shape) {
+  const std::vector<std::int64_t> strides = contiguous_strides(shape);
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis].size > 1 && view.strides[axis] != strides[axis]) return false;
   }
-  Tensors updates;
-  for (int i = 0; i < body.carries; ++i) {
-    const Tensor& carry = body.arguments[i];
-    const Tensor& next = body.results[i];
-    if (id(next) == id(carry)) continue;
-    const bool is_total = is_real(carry.dtype()) && next->is(Fn::Add) &&
-                          id(next->inputs[0]) == id(carry) && uses[id(carry)] == 1 &&
-                          uses[id(next)] == 1 && !used.contains(body.first_history() + i);
-    updates.push_back(is_total ? assign(carry, next->inputs[1], Fn::Add) : assign(carry, next));
-  }
-  return updates;
+  return true;
 }
 
 class Lowering {
  public:
-  Lowering(const Target& target, int levels, Places& places)
-      : target_(target), levels_(levels), places_(places) {}
+  Lowering(const Target& target, Places& places, const Lowering* outer = nullptr)
+      : target_(target),
+        levels_(outer != nullptr ? outer->levels_ : target.checkpoint_levels),
+        in_scan_(outer != nullptr),
+        places_(places) {}
 
   Stages effects(const Tensors& assignments) {
     Stages stages;
     const Tensors planned = place_checkpoints(prune_scans(assignments), target_);
-    for (const Section& section : tile(prepare(planned), target_)) {
+    for (const Section& section : tile(prepare(planned, in_scan_), target_)) {
       // What a section writes must outlive its loop, so it gets its buffer out here.
       for (const Tensor& effect : section.effects) places_.view_of(viewed(effect->inputs[0]));
       if (section.tiling) {
@@ -64,7 +56,7 @@ class Lowering {
     for (const Kernel& kernel : fusion.kernels) {
       const Tensor& first = kernel.units.front();
       if (first->op == Op::Scan) {
-        scan_loop(first, results_used(first, expanded), out);
+        scan_loop(first, results_used(first, expanded), fusion, out);
       } else if (first->op == Op::Concat) {
         emit_concatenation(first, places_, out);
       } else if (first->op == Op::Matmul) {
@@ -102,7 +94,7 @@ class Lowering {
 
   /// The body becomes assignments: carries are updated in place, and outputs go to their step's
   /// slice.
-  void scan_loop(const Tensor& scan, const std::set<int>& used, Stages& out) {
+  void scan_loop(const Tensor& scan, const std::set<int>& used, const Fusion& fusion, Stages& out) {
     const Label same(attribution_of(*scan.node()));
     const Body& body = scan->body();
     const Tensor step = counter("step");
@@ -122,7 +114,13 @@ class Lowering {
       if (i < body.carries) continue;
       const Tensor like = scan_result(scan, i);
       const Tensor stacked = storage_for(like, reason_to_stack(like));
-      places_.bind_result(scan, i, places_.allocate(stacked));
+      const auto destination = fusion.stacks.find({id(scan), i});
+      if (destination != fusion.stacks.end()) {
+        places_.bind(stacked, places_.view_of(destination->second));
+      } else {
+        places_.allocate(stacked);
+      }
+      places_.bind_result(scan, i, places_.view_of(stacked));
       if (body.condition) out.push_back(fill_stage(stacked, 0, places_));
       if (is_history(like)) {
         assignments.push_back(assign(at_step(stacked), body.arguments[i - body.first_history()]));
@@ -131,6 +129,18 @@ class Lowering {
             assign(window(stacked, 0, body.segments->begin, output.shape().front()), output));
       } else {
         assignments.push_back(assign(at_step(stacked), output));
+      }
+    }
+
+    for (int i = body.first_captured(); i < std::ssize(scan->inputs); ++i) {
+      const Tensor& argument = body.arguments[i];
+      const View view = places_.view_of(scan->inputs[i]);
+      // The body of segments only passes it on, perhaps as a sequence.
+      if (body.segments || is_dense(view, argument.shape())) {
+        places_.bind(argument, view);
+      } else {
+        out.push_back(
+            copy_stage(places_.extents(argument.shape()), view, places_.allocate(argument)));
       }
     }
 
@@ -149,13 +159,17 @@ class Lowering {
       } else {
         inside.checkpoint_levels = levels_;
       }
-      for (int i = body.carries; i < std::ssize(scan->inputs); ++i) {
-        const Tensor& input = scan->inputs[i];
-        places_.bind(body.arguments[i],
-                     places_.view_of(i < body.first_captured() ? at_step(input) : input));
+      // The body takes its arguments to be dense, so a strided slice is copied in each step.
+      NodeMap<Tensor> gathered;
+      for (int i = body.carries; i < body.first_captured(); ++i) {
+        const Tensor& argument = body.arguments[i];
+        View view = places_.view_of(window(scan->inputs[i], 0, step, 1));
+        view.strides.erase(view.strides.begin());
+        if (!is_dense(view, argument.shape())) gathered[id(argument)] = copy_of(argument);
+        places_.bind(argument, std::move(view));
       }
       if (body.condition) loop.condition = places_.view_of(body.arguments[*body.condition]);
-      loop.body = Lowering(inside, levels_, places_).effects(assignments);
+      loop.body = Lowering(inside, places_, this).effects(substitute(assignments, gathered));
     });
     out.push_back({std::move(loop)});
   }
@@ -163,13 +177,14 @@ class Lowering {
   const Target& target_;
   /// The levels of checkpoints for a scan that is not a segment of a longer one.
   int levels_;
+  bool in_scan_;
   Places& places_;
 };
 
 }  // namespace
 
 Stages lower(const Tensors& effects, const Target& target, Places& places) {
-  return Lowering(target, target.checkpoint_levels, places).effects(effects);
+  return Lowering(target, places).effects(effects);
 }
 
 }  // namespace ppl

@@ -25,6 +25,10 @@ class GrowingNest {
 
   bool admit(const Tensor& unit) {
     if (runs_whole(unit, target_)) return false;
+    // A second update of a variable might be cut along another axis.
+    if (unit->op == Op::Assign && unit->fn() != Fn::Copy &&
+        updates_.contains(id(viewed(unit->inputs[0]))))
+      return false;
     const Shape domain = domain_of(unit);
     for (int loop = 0; loop < std::ssize(domain); ++loop) {
       if (domain[loop] == axis_ && admit(unit, loop)) return true;

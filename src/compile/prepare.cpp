@@ -18,7 +18,7 @@ Tensor with_copies(const Tensor& x, const NodeSet& written) {
   const bool regroups =
       x->op == Op::Reshape && without_units(x.shape()) != without_units(inputs[0].shape());
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const bool scattered = (regroups || x->op == Op::Scan) && !is_contiguous(inputs[i]);
+    const bool scattered = regroups && !is_contiguous(inputs[i]);
     // An assignment that read a written variable itself could wait for one that waits for it.
     const bool may_change = x->op == Op::Assign && i > 0 && written.contains(id(viewed(inputs[i])));
     if (scattered || may_change) inputs[i] = copy_of(inputs[i]);
@@ -38,7 +38,8 @@ Tensor without_reshaped_sum(const Tensor& x) {
 /// A scatter adds one value at a time, which float32 cannot keep up for long.
 Tensor widened_if_long(const Tensor& x) {
   constexpr std::int64_t longest_in_float32 = 4096;
-  if (x->op != Op::ScatterAdd || x->inputs[0].size(x->axis()) <= longest_in_float32) return x;
+  if (x->op != Op::ScatterAdd || x.size() == 0) return x;
+  if (x->inputs[0].size() / (x.size() / x.size(x->axis())) <= longest_in_float32) return x;
   const Tensors inputs{cast(x->inputs[0], DType::Float64), x->inputs[1]};
   return cast(make_node(x->op, DType::Float64, x.shape(), inputs, x->attributes, x->origin),
               x.dtype());
@@ -74,10 +75,10 @@ NodeSet written_by(const Tensors& effects) {
   return written;
 }
 
-Tensors prepare(const Tensors& effects) {
+Tensors prepare(const Tensors& effects, bool in_scan) {
   NodeMap<int> uses;
   for (const Tensor& x : topological_order(effects)) {
-    for (const Tensor& input : x->inputs) ++uses[id(input)];
+    for (const Tensor& input : x->inputs) uses[id(input)] = in_scan ? 1 : uses[id(input)] + 1;
   }
   const NodeSet written = written_by(effects);
   return transform(effects, [&](const Tensor& before, const Tensor& after) {

@@ -5,8 +5,10 @@
 #include <unordered_set>
 
 #include "compile/algebra.hpp"
+#include "compile/stream.hpp"
 #include "graph/scan.hpp"
 #include "graph/walk.hpp"
+#include "ppl/ops.hpp"
 
 namespace ppl {
 namespace {
@@ -30,22 +32,26 @@ struct SameStructure {
   }
 };
 
-/// Moves captured numbers into a scan's body, where they can fold, and simplifies it.
+/// Moves captured numbers into a scan's body, where they can fold, and broadcasts, which would be
+/// stored whole outside it. Then simplifies it.
 Tensor simplify_body(const Tensor& scan, Purpose purpose) {
   Body body = scan->body();
-  NodeMap<Tensor> numbers;
+  NodeMap<Tensor> moved;
   Tensors inputs;
   body.arguments.clear();
   for (int i = 0; i < std::ssize(scan->inputs); ++i) {
     const Tensor& argument = scan->body().arguments[i];
-    if (i >= body.first_captured() && is_scalar_constant(scan->inputs[i])) {
-      numbers[id(argument)] = scan->inputs[i];
-    } else {
-      inputs.push_back(scan->inputs[i]);
-      body.arguments.push_back(argument);
+    const Tensor& input = scan->inputs[i];
+    const bool is_captured = i >= body.first_captured();
+    Tensor source = is_captured && input->is(Fn::Copy) ? input->inputs[0] : input;
+    if (!is_captured || !is_scalar_constant(source)) {
+      inputs.push_back(source);
+      source = body.arguments.emplace_back(id(source) == id(input) ? argument
+                                                                   : storage_for(source, nullptr));
     }
+    moved[id(argument)] = broadcast_to(source, argument.shape());
   }
-  body.results = simplify(substitute(body.results, numbers), purpose);
+  body.results = simplify(substitute(body.results, moved), purpose);
   return with_body(scan, std::move(body), std::move(inputs));
 }
 
@@ -126,5 +132,11 @@ class Simplifier {
 }  // namespace
 
 Tensors simplify(const Tensors& roots, Purpose purpose) { return Simplifier(purpose).run(roots); }
+
+Tensors simplify_and_stream(const Tensors& roots, Purpose purpose) {
+  Tensors simple = simplify(roots, purpose);
+  const Tensors streamed = stream_sequences(simple);
+  return std::ranges::equal(simple, streamed, {}, id, id) ? simple : simplify(streamed, purpose);
+}
 
 }  // namespace ppl

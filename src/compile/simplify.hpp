@@ -11,5 +11,7 @@ namespace ppl {
 enum class Purpose : std::uint8_t { Compute, Differentiate };
 
 Tensors simplify(const Tensors& roots, Purpose purpose = Purpose::Compute);
+/// The same, with `stream_sequences` applied too.
+Tensors simplify_and_stream(const Tensors& roots, Purpose purpose = Purpose::Compute);
 
 }  // namespace ppl

@@ -166,6 +166,7 @@ class ScalarProgram {
 
   void add_element(Element at) {
     std::vector<const Sink*> pending;
+    pending.reserve(at.map.sinks.size());
     for (const Sink& sink : at.map.sinks) pending.push_back(&sink);
     for (int i = 0; i < std::ssize(at.map.code); ++i) at.values.push_back(value_of(i, at, pending));
     for (const Sink* sink : pending) {

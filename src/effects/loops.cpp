@@ -19,7 +19,7 @@ namespace {
 
 using Kind = Site::Kind;
 
-class StepSites : public Handler {
+class StepSites : public LoopBody {
  public:
   StepSites(std::shared_ptr<ScanBuilder> loop, std::string plate)
       : loop_(std::move(loop)),
@@ -194,7 +194,7 @@ class StepSites : public Handler {
 };
 
 /// A site would have a value for steps that never ran.
-class ParamsOnly : public Handler {
+class ParamsOnly : public LoopBody {
  public:
   void process(Site& site) override {
     if (site.kind == Kind::Param || (site.kind == Kind::State && !site.update.defined())) return;

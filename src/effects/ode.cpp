@@ -27,6 +27,18 @@ Tensors checked_slopes(const SystemDynamics& f, const Tensor& t, const Tensors& 
   return slopes;
 }
 
+Tensors with_last(Tensors all, const Tensor& last) {
+  all.push_back(last);
+  return all;
+}
+
+Tensors without_last(const Tensors& all) { return {all.begin(), all.end() - 1}; }
+
+Tensors as_reals(Tensors y) {
+  for (Tensor& part : y) part = cast(part, promoted({part, zeros({})}));
+  return y;
+}
+
 /// Each part keeps its own precision.
 Tensors advanced(Tensors y, const Tensor& dt, const Tensors& slopes) {
   for (std::size_t i = 0; i < y.size(); ++i) {
@@ -37,8 +49,9 @@ Tensors advanced(Tensors y, const Tensor& dt, const Tensors& slopes) {
 
 }  // namespace
 
-Tensors ode_step(const SystemDynamics& f, const Tensor& t, const Tensors& y, const Tensor& dt,
+Tensors ode_step(const SystemDynamics& f, const Tensor& t, const Tensors& state, const Tensor& dt,
                  OdeMethod method) {
+  const Tensors y = as_reals(state);
   Tensors k1 = checked_slopes(f, t, y);
   if (method == OdeMethod::Euler) return advanced(y, dt, k1);
   const Tensors k2 = checked_slopes(f, t + dt / 2, advanced(y, dt / 2, k1));
@@ -60,31 +73,25 @@ Tensors odeint(const SystemDynamics& f, const Tensors& start, const Tensor& time
   if (options.substeps < 1) {
     fail("odeint", fmt::format("substeps is {}, but must be at least 1", options.substeps), line);
   }
-  const auto interval = [&](const Tensors& y, const Tensors& ends) {
-    const Tensor dt = (ends[1] - ends[0]) / options.substeps;
+  // After the state, the carries are the last time, and within an interval the count of steps.
+  const auto interval = [&](const Tensors& state, const Tensors& end) {
+    const Tensor& begin = state.back();
+    const Tensor dt = (end[0] - begin) / options.substeps;
     // The time comes from a count, since adding small steps to it would drift.
     const auto substep = [&](const Tensors& carry, const Tensors&) {
-      const Tensor t = ends[0] + cast(carry.back(), dt.dtype()) * dt;
-      Tensors next = ode_step(f, t, {carry.begin(), carry.end() - 1}, dt, options.method);
-      next.push_back(carry.back() + 1);
-      return ScanResult{next};
+      const Tensor t = begin + cast(carry.back(), dt.dtype()) * dt;
+      return ScanResult{
+          with_last(ode_step(f, t, without_last(carry), dt, options.method), carry.back() + 1)};
     };
-    Tensors carry = y;
-    carry.push_back(zeros({}, DType::Int64));
-    carry = options.substeps == 1 ? substep(carry, {}).carry
-                                  : scan(substep, carry, {}, {.length = options.substeps}).carry;
-    carry.pop_back();
-    return ScanResult{carry, carry};
+    const Tensors first = with_last(without_last(state), zeros({}, DType::Int64));
+    const Tensors y = without_last(
+        options.substeps == 1 ? substep(first, {}).carry
+                              : scan(substep, first, {}, {.length = options.substeps}).carry);
+    return ScanResult{with_last(y, end[0]), y};
   };
-  Tensors first;
-  for (const Tensor& y : start) first.push_back(cast(y, promoted({y, zeros({})})));
-  const std::int64_t count = times.size();
-  Tensors path =
-      scan(interval, first, {slice(times, 0, 0, count - 1), slice(times, 0, 1, count)}).outputs;
-  for (std::size_t i = 0; i < path.size(); ++i) {
-    path[i] = concatenate({expand_dims(first[i], 0), path[i]}, 0);
-  }
-  return path;
+  // The first interval is empty, so that the path is the scan's outputs as they stand.
+  return scan(interval, with_last(as_reals(start), reshape(slice(times, 0, 0, 1), {})), {times})
+      .outputs;
 }
 
 Tensor odeint(const Dynamics& f, const Tensor& start, const Tensor& times,

@@ -17,11 +17,12 @@ std::vector<Handler*>& stack() {
 
 std::span<Handler* const> active_handlers() { return stack(); }
 
-Scope::Scope(Handler& handler) { stack().push_back(&handler); }
-
-Scope::Scope(std::unique_ptr<Handler> handler) : owned_(std::move(handler)) {
-  stack().push_back(owned_.get());
+Scope::Scope(Handler& handler) {
+  handler.enter();
+  stack().push_back(&handler);
 }
+
+Scope::Scope(std::unique_ptr<Handler> handler) : Scope(*handler) { owned_ = std::move(handler); }
 
 Scope::~Scope() { stack().pop_back(); }
 

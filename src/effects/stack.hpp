@@ -21,6 +21,9 @@ Kind* innermost_handler() {
   return nullptr;
 }
 
+/// A handler that stands for the body of a loop.
+class LoopBody : public Handler {};
+
 /// Hides the active handlers until the end of the enclosing block.
 class Isolation {
  public:

@@ -73,7 +73,10 @@ Tensor state(std::string name, Tensor initial) {
 
 void set_state(std::string name, const Tensor& value) {
   Site site = site_of(Kind::State, std::move(name));
-  site.update = stop_gradient(value);
+  site.update = [&] {
+    const Label label("set_state");
+    return stop_gradient(value);
+  }();
   send_with_initial(std::move(site), zeros(value.shape(), value.dtype()));
 }
 

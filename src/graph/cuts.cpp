@@ -71,12 +71,14 @@ void spread(const Tensors& roots, Reaches& reaches) {
 
 }  // namespace
 
-Tensors cutting_ops(const Tensor& output, const Tensors& inputs) {
+std::vector<Dependence> dependence_on(const Tensors& inputs, const Tensor& output) {
   Reaches reaches{{id(output), {}}};
   spread({output}, reaches);
-  Tensors cuts;
-  for (const Tensor& input : inputs) cuts.push_back(reaches[id(input)].cut);
-  return cuts;
+  std::vector<Dependence> found(inputs.size());
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (reaches.contains(id(inputs[i]))) found[i] = {true, reaches.at(id(inputs[i])).cut};
+  }
+  return found;
 }
 
 }  // namespace ppl

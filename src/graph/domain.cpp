@@ -50,6 +50,9 @@ int result_axis(const Tensor& x, int loop) {
 }
 
 bool can_tile(const Tensor& x, int loop) {
+  // Two workers could add to the same place.
+  const bool scatters = x->op == Op::Assign && x->inputs.size() == 3 && x->fn() != Fn::Copy;
+  if (scatters) return loop != x->axis() && !is_unit(x->inputs[0].shape()[loop]);
   return x->op != Op::Result && !(x->op == Op::Concat && loop == x->axis());
 }
 

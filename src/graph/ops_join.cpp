@@ -23,7 +23,7 @@ int fixed_axis(std::string_view op, const Operand& x, int axis) {
 
 /// The first of the largest among the `open` elements, keeping the axis.
 Tensor first_largest(const Tensor& x, const Tensor& open, int axis) {
-  const Tensor real = stop_gradient(is_real(x.dtype()) ? x : cast(x, DType::Float64));
+  const Tensor real = is_real(x.dtype()) ? x : cast(x, DType::Float64);
   const Tensor top =
       max(where(open, real, -std::numeric_limits<double>::infinity()), axis, keepdims);
   const Tensor wins = logical_and(open, logical_or(equal(real, top), not_equal(real, real)));

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <ranges>
 
 #include "graph/shapes.hpp"
 #include "graph/walk.hpp"
@@ -29,24 +28,17 @@ void capture(Body& body, Tensors& inputs) {
   const Tensors order = topological_order(body.results);
   Tensors sources = body.arguments;
   if (body.segments) sources.push_back(body.segments->begin);
-  NodeSet inside = dependents(order, sources);
-  // A broadcast outside would be stored whole, and the start of a slice must stay a number.
-  for (const Tensor& x : std::views::reverse(order)) {
-    if (!inside.contains(id(x))) continue;
-    for (const Tensor& input : x->inputs) {
-      if (input->is(Fn::Copy) || (is_scalar_constant(input) && !is_real(input.dtype()))) {
-        inside.insert(id(input));
-      }
-    }
-  }
+  const NodeSet varying = dependents(order, sources);
   NodeMap<Tensor> captured;
   const auto use = [&](const Tensor& x) {
-    if (inside.contains(id(x)) || captured.contains(id(x))) return;
+    // The start of a slice must stay a number.
+    const bool is_integer = is_scalar_constant(x) && !is_real(x.dtype());
+    if (is_integer || varying.contains(id(x)) || captured.contains(id(x))) return;
     inputs.push_back(x);
     captured[id(x)] = body.arguments.emplace_back(storage_for(x, nullptr));
   };
   for (const Tensor& x : order) {
-    if (!inside.contains(id(x))) continue;
+    if (!varying.contains(id(x))) continue;
     for (const Tensor& input : x->inputs) use(input);
   }
   for (const Tensor& result : body.results) use(result);
@@ -80,9 +72,8 @@ Tensor ScanBuilder::slice_of(const Tensor& sequence) {
   sequences_.push_back(sequence);
   ++body_.sequences;
   // What is known of the whole is known of a slice, so observations in the body are checked.
-  return slices_.emplace_back(variable(
-      "a scan's slice", Role::Temporary, sequence.dtype(), without_axis(sequence.shape(), 0),
-      sequence->op == Op::Constant ? facts_of(sequence) : sequence->attributes.facts));
+  return slices_.emplace_back(variable("a scan's slice", Role::Temporary, sequence.dtype(),
+                                       without_axis(sequence.shape(), 0), facts_of(sequence)));
 }
 
 Tensors ScanBuilder::carries(const Tensors& initial) {

@@ -27,6 +27,9 @@ Shape broadcast_or_fail(std::string_view op, const Shape& a, const Shape& b,
 /// What to add to an error if the two shapes differ in an axis of varying length.
 std::string varying_axis_hint(const Shape& a, const Shape& b);
 
+/// Whether it came from `up_to`.
+bool is_open(const Axis& axis);
+
 Shape with_axis(Shape shape, int axis, const Axis& replacement);
 Shape without_axis(Shape shape, int axis);
 /// Adds unit axes in front.

@@ -12,6 +12,8 @@
 namespace ppl {
 namespace {
 
+constexpr std::string_view open_axis = "the length of an axis of up to ";
+
 void check_count(std::size_t count, const Shape& shape) {
   check_size(shape);
   if (std::ranges::any_of(shape, [](const Axis& axis) { return axis.extent != nullptr; })) {
@@ -38,8 +40,12 @@ Axis up_to(std::int64_t capacity) {
   if (capacity < 1) {
     throw Error(fmt::format("up_to: the capacity must be at least 1, but is {}", capacity));
   }
-  const std::string name = fmt::format("the length of an axis of up to {}", capacity);
+  const std::string name = fmt::format("{}{}", open_axis, capacity);
   return {capacity, variable(name, Role::Minibatch, DType::Int64, {}).node()};
+}
+
+bool is_open(const Axis& axis) {
+  return axis.extent && axis.extent->attributes.name.starts_with(open_axis);
 }
 
 std::int64_t element_count(const Shape& shape) {

@@ -18,11 +18,6 @@ Tensor reduce_vjp(const Tensor& y, const Tensor& g) {
   return winners * (g / sum_to(winners, y.shape()));
 }
 
-Tensor scatter_like(const Tensor& x, const Tensor& g, const Tensor& index, int axis) {
-  return make_node(Op::ScatterAdd, g.dtype(), with_axis(g.shape(), axis, x.shape()[axis]),
-                   {g, index}, {.fn = Fn::Add, .axis = axis});
-}
-
 Tensor slice_vjp(const Tensor& y, const Tensor& g) {
   const auto begin = static_cast<std::int64_t>(constant_element(y->inputs[1]));
   return pad(g, y->axis(), begin, y->inputs[0].size(y->axis()) - begin - g.size(y->axis()));
@@ -54,8 +49,10 @@ Tensor operand_vjp(const Tensor& y, int operand, const Tensor& g) {
     case Op::Transpose: return untranspose(g, y->attributes.order);
     case Op::Slice: return slice_vjp(y, g);
     case Op::Concat: return concat_vjp(y, operand, g);
-    case Op::Gather: return scatter_like(in[0], g, in[1], axis);
-    case Op::ScatterAdd: return take_along_axis(g, in[1], axis);
+    case Op::Gather:
+      return make_node(Op::ScatterAdd, g.dtype(), in[0].shape(), {g, in[1]},
+                       {.fn = Fn::Add, .axis = axis});
+    case Op::ScatterAdd: return broadcast_to(take_along_axis(g, in[1], axis), in[0].shape());
     case Op::Constant:
     case Op::Variable:
     case Op::Iota:

@@ -41,6 +41,8 @@ Tensor CausalConv1d::operator()(const Operand& x) const {
   const Layer layer{"CausalConv1d", name};
   layer.check_sizes({outputs, taps, dilation});
   layer.check_input(x, inputs, 2);
+  if (x.shape().end()[-2].extent)
+    layer.fail("its time axis must have a fixed length; pad the series");
   Tensors seen;
   for (std::int64_t tap = taps - 1; tap > 0; --tap) seen.push_back(delayed(x, tap * dilation));
   seen.push_back(x);

@@ -50,21 +50,21 @@ Prior::Prior(Choice choice) : choice_(std::move(choice)) {}
 Prior::Prior(const Distribution& for_all)
     : Prior([for_all](const std::string&, const Shape&) { return for_all; }) {}
 
-// The latent goes to the handlers outside this one, so a layer in a scan has one for all its steps.
+// A layer may be called many times, but its latent is sampled once: for all the steps of any loop,
+// and for all the rows of any plate that is in scope.
 void Prior::process(Site& site) {
   if (site.kind != Site::Kind::Param || site.value.defined()) return;
-  if (!drawn_.contains(site.name)) {
-    Site latent{.name = site.name, .plates = site.plates, .line = site.line};
-    latent.distribution = choice_(site.name, site.shape());
-    if (!latent.distribution.defined()) return;
-    for (int axis = 0; site.plates.empty() && axis < site.initial.rank(); ++axis) {
-      latent.plates.emplace_back(fmt::format("{}.{}", site.name, axis), site.initial.size(axis));
-    }
-    Handlers outer = handlers_outside(*this);
-    // Weights are shared by the rows of any plate that is in scope.
-    std::erase_if(outer, [](Handler* handler) { return dynamic_cast<Plate*>(handler) != nullptr; });
-    drawn_[site.name] = send(std::move(latent), std::move(outer)).value;
+  Site latent{.name = site.name, .plates = site.plates, .line = site.line};
+  latent.distribution = choice_(site.name, site.shape());
+  if (!latent.distribution.defined()) return;
+  for (int axis = 0; site.plates.empty() && axis < site.initial.rank(); ++axis) {
+    latent.plates.emplace_back(fmt::format("{}.{}", site.name, axis), site.initial.size(axis));
   }
+  Handlers outer = handlers_outside(*this);
+  std::erase_if(outer, [](Handler* handler) {
+    return dynamic_cast<Plate*>(handler) != nullptr || dynamic_cast<LoopBody*>(handler) != nullptr;
+  });
+  if (!drawn_.contains(site.name)) drawn_[site.name] = send(std::move(latent), outer).value;
   site.value = drawn_.at(site.name);
   site.stop = true;
 }

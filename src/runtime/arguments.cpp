@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "graph/shapes.hpp"
 #include "ppl/error.hpp"
@@ -45,14 +46,12 @@ const std::byte* spread(const std::byte* from, const Shape& lengths, std::span<s
   return from;
 }
 
-/// What an index was before it was made whole, clamped and reshaped.
-const Tensor& index_source(const Tensor& index, const Axis& axis) {
-  const Tensor& base = viewed(index);
-  const bool is_clamp = base->is(Fn::Min) && base->inputs[1]->is(Fn::Sub) &&
-                        base->inputs[1]->inputs[0].node() == axis.extent;
-  const bool is_whole = index->op != Op::Slice && base.size() == index.size();
-  if (!is_whole) return index;
-  return is_clamp || base->is(Fn::Cast) ? index_source(base->inputs[0], axis) : base;
+/// Whether it is the clamp that a lookup along a varying axis puts on its indices.
+bool is_clamp(const Tensor& x, const Axis& axis, const NodeMap<Tensor>& outside) {
+  if (!x->is(Fn::Min)) return false;
+  Tensor last = x->inputs[1];
+  while (outside.contains(id(last))) last = outside.at(id(last));
+  return last->is(Fn::Sub) && last->inputs[0].node() == axis.extent;
 }
 
 }  // namespace
@@ -70,24 +69,71 @@ Tensor Arguments::declare(const std::string& name, DType dtype, const Shape& sha
 }
 
 void Arguments::note_lookups(const Tensors& roots) {
+  note_lookups(roots, {});
+  for (const auto& entry : arguments_) check_indices(entry.second, lengths_);
+}
+
+void Arguments::note_lookups(const Tensors& roots, const NodeMap<Tensor>& outside) {
   for (const Tensor& x : topological_order(roots)) {
-    if (x->op != Op::Gather && x->op != Op::ScatterAdd) continue;
-    const Axis& axis = (x->op == Op::Gather ? x->inputs[0] : x).shape()[x->axis()];
-    const Tensor& index = index_source(x->inputs[1], axis);
-    const auto found = arguments_.find(index->attributes.name);
-    if (found == arguments_.end() || id(found->second.variable) != id(index)) continue;
-    std::vector<Axis>& indexed = found->second.indexed;
-    if (std::ranges::count(indexed, axis) == 0) indexed.push_back(axis);
+    for (const Axis& axis : x.shape()) {
+      const auto has_it = [&](const auto& entry) {
+        return std::ranges::count(entry.second.variable.shape(), axis) > 0;
+      };
+      if (!is_open(axis) || std::ranges::any_of(arguments_, has_it)) continue;
+      fail("up_to",
+           fmt::format("no input has the axis of up to {}, so nothing gives its length", axis.size),
+           x->origin);
+    }
+    if (x->op == Op::Gather || x->op == Op::ScatterAdd) {
+      note_lookup(x->inputs[1], (x->op == Op::Gather ? x->inputs[0] : x).shape()[x->axis()],
+                  outside);
+    } else if (x->op == Op::Scan) {
+      NodeMap<Tensor> inside = outside;
+      for (int i = x->body().carries; i < std::ssize(x->inputs); ++i)
+        inside[id(x->body().arguments[i])] = x->inputs[i];
+      note_lookups(x->body().results, inside);
+    }
   }
 }
 
+// A slice can be repeated on the argument only if no change of shape lies between them.
+void Arguments::note_lookup(Tensor index, const Axis& axis, const NodeMap<Tensor>& outside) {
+  Use use{axis};
+  while (true) {
+    const bool reshapes =
+        index->op == Op::Reshape || index->op == Op::Transpose || outside.contains(id(index));
+    if (reshapes && !use.slices.empty()) return;
+    if (index->op == Op::Slice) use.slices.insert(use.slices.begin(), index);
+    if (outside.contains(id(index))) {
+      index = outside.at(id(index));
+    } else if (index->is_view() || index->is(Fn::Cast) || is_clamp(index, axis, outside)) {
+      index = Tensor(index->inputs[0]);
+    } else {
+      break;
+    }
+  }
+  const auto found = arguments_.find(index->attributes.name);
+  if (found == arguments_.end() || id(found->second.variable) != id(index)) return;
+  const auto is_same = [&](const Use& other) {
+    const auto stretch = [](const Tensor& x) {
+      return std::tuple(x->axis(), constant_element(x->inputs[1]), x.shape());
+    };
+    return other.axis == axis && std::ranges::equal(other.slices, use.slices, {}, stretch, stretch);
+  };
+  if (std::ranges::none_of(found->second.lookups, is_same)) found->second.lookups.push_back(use);
+}
+
 void Arguments::check_indices(const Argument& argument, const Lengths& lengths) {
-  if (argument.indexed.empty() || !argument.value.defined() || argument.value.size() == 0) return;
-  const Facts facts = *facts_of(argument.value);
-  for (const Axis& axis : argument.indexed) {
+  if (!argument.value.defined()) return;
+  for (const auto& [axis, slices] : argument.lookups) {
+    Tensor indices = argument.value;
+    for (const Tensor& cut : slices)
+      indices = window(indices, cut->axis(), cut->inputs[1], cut.size(cut->axis()));
+    const Facts facts = *facts_of(eval(indices));
     const auto known = lengths.find(axis.extent.get());
     const std::int64_t length = known != lengths.end() ? known->second : axis.size;
-    if (facts.min >= 0 && facts.max < static_cast<double>(length)) continue;
+    if (indices.size() == 0 || (facts.min >= 0 && facts.max < static_cast<double>(length)))
+      continue;
     throw Error(fmt::format("{} has index {}, which is outside an axis of size {}",
                             argument.variable->attributes.name,
                             facts.min < 0 ? facts.min : facts.max, length));

@@ -15,7 +15,8 @@ class Arguments {
 
   /// The same variable whenever a name is declared again. Messages call it `name` as it stands.
   Tensor declare(const std::string& name, DType dtype, const Shape& shape);
-  /// Finds the arguments that these use as indices, so that `set` can check them.
+  /// Finds the arguments that these use as indices, and checks them, now and in `set`. An axis from
+  /// `up_to` that no argument has is an error.
   void note_lookups(const Tensors& roots);
   /// Those left out keep their values. If any is wrong, none changes.
   void set(const Values& values);
@@ -27,14 +28,22 @@ class Arguments {
   void refuse_traced(const Tensors& values, bool has_parameters = false) const;
 
  private:
+  struct Use {
+    /// What is looked up, and the slices that cut the argument down to the indices, outermost last.
+    Axis axis;
+    Tensors slices{};
+  };
+
   struct Argument {
     Tensor variable;
     Tensor value{};
-    /// The axes that it indexes.
-    std::vector<Axis> indexed{};
+    std::vector<Use> lookups{};
   };
   using Lengths = NodeMap<std::int64_t>;
 
+  /// `outside` has what the arguments of the scans around `roots` stand for.
+  void note_lookups(const Tensors& roots, const NodeMap<Tensor>& outside);
+  void note_lookup(Tensor index, const Axis& axis, const NodeMap<Tensor>& outside);
   static void check_indices(const Argument& argument, const Lengths& lengths);
 
   std::map<std::string, Argument, std::less<>> arguments_;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "compile/simplify.hpp"
+#include "graph/scan.hpp"
 #include "graph/shapes.hpp"
 #include "graph/vjp.hpp"
 #include "graph/walk.hpp"
@@ -11,14 +12,30 @@ namespace ppl {
 
 namespace {
 
+Tensor retaken(const Tensor& gradient) {
+  return grad(gradient->inputs[1],
+              {gradient->inputs.begin() + 2, gradient->inputs.end()})[gradient->axis()];
+}
+
+/// The scan with each gradient in its body taken again, from the body's own arguments.
+Tensor with_retaken_gradients(const Tensor& scan) {
+  Body body = scan->body();
+  body.results = transform(body.results, [](const Tensor&, const Tensor& x) {
+    if (x->op == Op::Scan) return with_retaken_gradients(x);
+    return x->op == Op::Gradient ? retaken(x) : x;
+  });
+  return with_body(scan, std::move(body), scan->inputs);
+}
+
 /// Puts stand-ins in the inputs' places. An earlier gradient was simplified while they were in
 /// plain sight, and may have absorbed them, so it is taken again from the recipe that it carries.
 Tensor hidden(const Tensor& output, const NodeMap<Tensor>& stand_ins) {
   return transform({output}, [&](const Tensor& before, const Tensor& after) {
     if (const auto found = stand_ins.find(id(before)); found != stand_ins.end())
       return found->second;
-    if (after->op != Op::Gradient || id(after) == id(before)) return after;
-    return grad(after->inputs[1], {after->inputs.begin() + 2, after->inputs.end()})[after->axis()];
+    if (id(after) == id(before)) return after;
+    if (after->op == Op::Scan) return with_retaken_gradients(after);
+    return after->op == Op::Gradient ? retaken(after) : after;
   })[0];
 }
 
@@ -45,7 +62,7 @@ Tensors grad(const Tensor& output, const Tensors& inputs) {
     stand_ins.push_back(hide.emplace(id(x), fresh).first->second);
     reveal[id(stand_ins.back())] = x;
   }
-  const Tensors simplified = simplify({hidden(output, hide)}, Purpose::Differentiate);
+  const Tensors simplified = simplify_and_stream({hidden(output, hide)}, Purpose::Differentiate);
   Tensors gradients = substitute(vjp(simplified, {ones({}, output.dtype())}, stand_ins), reveal);
   for (int i = 0; i < std::ssize(gradients); ++i) {
     Tensors recipe{gradients[i], output};

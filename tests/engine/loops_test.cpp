@@ -161,6 +161,63 @@ TEST_CASE("a custom gradient replaces the true one, also in a scan and with capt
         }).starts_with("custom_gradient: input 0 has shape [3], but its gradient has shape [2]"));
 }
 
+TEST_CASE("a rerun from a checkpoint rounds as the first run did") {
+  Harness h;
+  const Tensor gain = h.uniform({5}, 3.8, 3.9, DType::Float32);
+  // The map is chaotic, so one rounding would show. Only the first run needs the product twice.
+  const auto step = [&](const Tensors& c, const Tensors&) {
+    const Tensor grown = gain * c[0];
+    return ScanResult{{grown + -grown * c[0], c[1] + sum(-grown * c[0])}};
+  };
+  const Tensors last = scan(step, {full({5}, 0.3), 0.0}, {}, {.length = 60}).carry;
+  const Tensors outputs{last[1], grad(sum(last[0]), gain)};
+  CHECK(h.run(outputs, with_checkpoints(2)) == h.run(outputs, tiny_tiles()));
+}
+
+TEST_CASE("gradients reach a captured broadcast, and a number that a gradient in the body used") {
+  Harness h;
+  const Tensor shift = ones({3}, DType::Float64);
+  const Tensor k = tensor({0.5}, DType::Float64);
+  const auto descend = [&](const Tensors& c, const Tensors&) {
+    return ScanResult{{c[0] - 0.1 * grad(sum(k * k * square(c[0])), c[0]), c[1] + shift}};
+  };
+  const Tensors last = scan(descend, {h.input({1}, {2}), h.uniform({3})}, {}, {.length = 4}).carry;
+  const std::vector<Array> got = h.run({grad(sum(last[1]), shift), grad(sum(last[0]), k)});
+  CHECK(got[0] == Array(3, 4));
+  check_close(got[1], {2 * 4 * std::pow(0.95, 3) * -0.2}, 1e-14);
+}
+
+TEST_CASE("the gradient of lookups in a scan touches their rows, not their table") {
+  Harness h;
+  const Tensor table = h.uniform({300, 3});
+  const Tensor words = h.indices({2, 7, 4}, 300);
+  const auto step = [&](const Tensors& c, const Tensors& at) {
+    return ScanResult{{tanh(c[0] * take(table, at[0]) + take(table, 299 - at[0]))}};
+  };
+  const Tensor last =
+      scan(step, {ones({2, 4, 3}, DType::Float64)}, {transpose(words, {1, 0, 2})}).carry[0];
+  h.check({grad(sum(last), table)}, 1e-12);
+  for (const ScanLoop* loop : stages_of<ScanLoop>(h.program)) {
+    for (const BufferId local : loop->locals) CHECK(h.program.buffers[local].value.size() < 300);
+  }
+}
+
+TEST_CASE("scans of no steps and of strided sequences work with large bodies") {
+  Harness h;
+  const Tensor start = h.uniform({12, 8});
+  const auto step = [&](const Tensors& c, const Tensors& x) {
+    const Tensor next = tanh(c[0] + reshape(x[0], {12, 8}));
+    return ScanResult{{next - mean(next, 0)}, {next}};
+  };
+  const Tensor series = h.uniform({8, 7, 12});
+  const ScanResult result = scan(step, {start}, {transpose(series, {1, 2, 0})});
+  const Tensors outputs{scan(step, {start}, {h.uniform({0, 96})}).carry[0], result.outputs[0],
+                        grad(sum(square(result.outputs[0])), series)};
+  const std::vector<Array> expected = h.expected(outputs);
+  const std::vector<Array> got = h.run(outputs, with_checkpoints(2));
+  for (std::size_t i = 0; i < got.size(); ++i) check_close(got[i], expected[i], 1e-12);
+}
+
 TEST_CASE("lookups and scatters work in the steps of a scalar loop") {
   Harness h;
   const Tensor table = h.uniform({6});

@@ -82,8 +82,9 @@ TEST_CASE("dropout has a new mask for each call, step and step of a scan, and no
 TEST_CASE("under a prior a layer's weights are latents, sampled once however often it is called") {
   const Tensor x = tensor({1, 2, 3}, {3, 1}, DType::Float64);
   const Tensor y = tensor({2, 3, 7}, DType::Float64);
+  nn::Prior standard(Normal(0, 1));
   const Model model = [&] {
-    const Scope prior{nn::Prior(Normal(0, 1))};
+    const Scope prior(standard);
     const nn::Linear line{"line", 1, 1, false};
     const auto step = [&](const Tensors&, const Tensors& row) {
       return ScanResult{{}, {line(row[0])}};
