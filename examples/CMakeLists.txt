@@ -18,7 +18,7 @@ ppl_example(original_report ppl::ppl)
 ppl_example(recovery ppl::ppl ppl_hdf5)
 
 # Each of these fails unless it has learned what it set out to.
-foreach(name neuron forecast matching koopman)
+foreach(name hierarchical mixture topics batches autoencoder neuron forecast matching koopman)
   ppl_example(${name} ppl::ppl)
   add_test(NAME examples/${name} COMMAND example_${name})
 endforeach()
