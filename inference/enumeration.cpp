@@ -80,6 +80,11 @@ Enumeration::Table Enumeration::tabulated(const Term& term) const {
     }
     if (!depends_on(term.values, latent.value)) continue;
     if (!follows(term, latent.value, latent.plates)) {
+      if (term.site == latent.name) {
+        fail(latent,
+             "its elements depend on each other, as in a Markov chain, so they cannot be summed "
+             "out one by one; sum them in a scan with logsumexp, or sample them in the guide");
+      }
       fail(
           latent,
           fmt::format(

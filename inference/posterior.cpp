@@ -48,6 +48,11 @@ class Fitted {
     if (drawn_ != nullptr && drawn_->kind != Site::Kind::Latent) drawn_ = nullptr;
   }
 
+  bool is_exact() const {
+    const Moments closed = closed_moments();
+    return is_fixed(closed.mean) && is_fixed(closed.sd);
+  }
+
   Tensor moment(Tensor Moments::* which, std::optional<RowRange> given) const {
     const Shape shape = whole_shape(*site_);
     const std::int64_t size = shape.empty() ? 1 : shape.front().size;
@@ -55,9 +60,7 @@ class Fitted {
     if (rows.begin < 0 || rows.end < rows.begin || rows.end > size) {
       fail(*site_, fmt::format("rows {} to {} are outside its {}", rows.begin, rows.end, size));
     }
-    const Moments exact = closed_moments();
-    if (is_fixed(exact.mean) && is_fixed(exact.sd))
-      return SiteReader(*site_, exact.*which, bench_).read(rows);
+    if (is_exact()) return SiteReader(*site_, closed_moments().*which, bench_).read(rows);
     return Draws(*site_, site_->value, bench_, {}).moments(rows).*which;
   }
 
@@ -136,6 +139,8 @@ Tensor Posterior::sd(std::string_view site, RowRange rows) const {
 Tensor Posterior::quantiles(std::string_view site, const std::vector<double>& probabilities) const {
   return Fitted(*fit_, site).quantiles(probabilities);
 }
+
+bool Posterior::is_exact(std::string_view site) const { return Fitted(*fit_, site).is_exact(); }
 
 Tensor Posterior::probabilities(std::string_view name) const {
   const Workbench bench = fit_->workbench();

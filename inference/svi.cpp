@@ -18,7 +18,13 @@ Predictive SVI::predictive(const PredictOptions& options) {
   return {std::shared_ptr<Sampler>(std::shared_ptr<Sampler>(), &fit()), options};
 }
 
-SVI SVI::for_new_rows(const Model& model, const std::vector<std::string>& plates, const Optimizer& optimizer) {
+SVI SVI::for_new_rows(const Model& model, const std::vector<std::string>& plates,
+                      const Optimizer& optimizer) {
+  return for_new_rows(model, fit().guide(), plates, optimizer);
+}
+
+SVI SVI::for_new_rows(const Model& model, const Guide& guide,
+                      const std::vector<std::string>& plates, const Optimizer& optimizer) {
   for (const std::string& name : plates) fit().minibatches().declared(name);
   fit().fitted();
   NamedTensors frozen;
@@ -30,12 +36,12 @@ SVI SVI::for_new_rows(const Model& model, const std::vector<std::string>& plates
   const auto freeze = [frozen](const Model& part) {
     return handle(substitute(part, frozen), Evaluation());
   };
-  const auto guide = [freeze, old = fit().guide()](const Trace& prior) {
-    freeze([&] { old(prior); })();
+  const auto partly_frozen = [freeze, guide](const Trace& prior) {
+    freeze([&] { guide(prior); })();
   };
   FitOptions options = fit().options();
   options.start.values.clear();
-  return {freeze(model), guide, optimizer, options};
+  return {freeze(model), partly_frozen, optimizer, options};
 }
 
 const std::vector<SiteInfo>& SVI::sites() const { return fit().sites(); }

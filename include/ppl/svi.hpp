@@ -30,6 +30,8 @@ class Posterior {
   Tensor sd(std::string_view site, RowRange rows) const;
   /// Along a new first axis.
   Tensor quantiles(std::string_view site, const std::vector<double>& probabilities) const;
+  /// Whether its moments need no draws.
+  bool is_exact(std::string_view site) const;
   /// For a latent that is summed out: those of its values, along a new last axis.
   Tensor probabilities(std::string_view site) const;
 
@@ -56,7 +58,11 @@ class SVI : public Trainer {
   Predictive predictive(const PredictOptions& options = {});
   /// A fit of the same guide to `model` on new rows of these plates. Parameters over them start
   /// afresh, and all others are frozen as they are now.
-  SVI for_new_rows(const Model& model, const std::vector<std::string>& plates, const Optimizer& optimizer = Adam());
+  SVI for_new_rows(const Model& model, const std::vector<std::string>& plates,
+                   const Optimizer& optimizer = Adam());
+  /// For a written guide, which must see the new rows too.
+  SVI for_new_rows(const Model& model, const Guide& guide, const std::vector<std::string>& plates,
+                   const Optimizer& optimizer = Adam());
   const std::vector<SiteInfo>& sites() const;
 };
 

@@ -20,7 +20,9 @@ struct FitFlag {
 
 // Their values stay text here. The spec checks them, so a flag and a key fail alike.
 constexpr std::array fit_flags = {
-    FitFlag{"guide", "NAME", "map or mean-field (the default)"},
+    FitFlag{"guide", "NAME", "map, mean-field (the default), low-rank, full-rank or laplace"},
+    FitFlag{"blocks", "PLATE", "Make the guide full-rank within each element of this plate"},
+    FitFlag{"particles", "N", "Draws a step (default: 1)"},
     FitFlag{"steps", "N", "Run this many steps"},
     FitFlag{"epochs", "N", "Pass over the data this often (default: 100, and at least 2000 steps)"},
     FitFlag{"learning_rate", "RATE", "Plain Adam at this rate (default: from 0.05 down to 0)"},
@@ -28,6 +30,7 @@ constexpr std::array fit_flags = {
     FitFlag{"threads", "N", "Threads to use (default: one for each core)", true},
     FitFlag{"precision", "TYPE", "float32 (the default) or float64", true},
     FitFlag{"device", "NAME", "auto (the default), cpu, cuda or cuda:N", true},
+    FitFlag{"memory", "SIZE", "A budget for the arena, such as 512MiB"},
 };
 
 constexpr const char* examples = R"(Examples:

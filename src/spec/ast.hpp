@@ -64,6 +64,9 @@ Precedence unary_precedence(std::string_view symbol);
 Precedence left_operand(Precedence of);
 Precedence right_operand(Precedence of);
 
+/// A name with its primes, which is what its plate is called.
+inline std::string spelling(const Expr& name) { return name.text + std::string(name.primes, '\''); }
+
 /// Code that parses back to the same tree, with only the brackets that it needs.
 std::string to_string(const Expr& expr);
 std::string to_string(const Statement& statement);

@@ -54,6 +54,7 @@ constexpr std::array functions = {
     unary<sin>("sin"),
     unary<cos>("cos"),
     unary<lgamma>("lgamma"),
+    unary<erf>("erf"),
     Elementwise{"where", 3, [](const Tensors& x) { return where(truth(x[0]), x[1], x[2]); }},
 };
 
@@ -76,25 +77,6 @@ const Elementwise* find_function(std::string_view name) {
 Names elementwise_function_names() {
   Names names;
   for (const Elementwise& entry : functions) names.emplace_back(entry.name);
-  return names;
-}
-
-std::span<const DistributionForm> distribution_forms() {
-  static const std::vector<DistributionForm> forms = {
-      {"Bernoulli", {"probs"}, [](const Tensors& x) { return Bernoulli(x[0]); }},
-      {"Bernoulli", {"logits"}, [](const Tensors& x) { return Bernoulli(Logits{x[0]}); }},
-      {"Normal", {"loc", "scale"}, [](const Tensors& x) { return Normal(x[0], x[1]); }},
-      {"Poisson", {"rate"}, [](const Tensors& x) { return Poisson(x[0]); }},
-      {"Poisson", {"log_rate"}, [](const Tensors& x) { return Poisson(LogRate{x[0]}); }},
-  };
-  return forms;
-}
-
-Names distribution_names() {
-  Names names;
-  for (const DistributionForm& form : distribution_forms()) {
-    if (std::ranges::count(names, form.name) == 0) names.emplace_back(form.name);
-  }
   return names;
 }
 

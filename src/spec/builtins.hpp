@@ -1,13 +1,9 @@
-// The operators, functions and distributions that model code can name, as tables.
+// The operators and functions that model code can name, as tables.
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
-#include <span>
 #include <string_view>
-#include <vector>
 
-#include "ppl/distributions.hpp"
 #include "ppl/tensor.hpp"
 #include "spec/diagnostic.hpp"
 
@@ -23,15 +19,5 @@ struct Elementwise {
 const Elementwise* find_operator(std::string_view symbol, std::size_t arity);
 const Elementwise* find_function(std::string_view name);
 Names elementwise_function_names();
-
-/// One way to give a distribution its parameters. Arguments without keywords go to a name's first.
-struct DistributionForm {
-  std::string_view name;
-  Names parameters;
-  Distribution (*make)(const Tensors&);
-};
-
-std::span<const DistributionForm> distribution_forms();
-Names distribution_names();
 
 }  // namespace ppl::spec

@@ -7,6 +7,7 @@
 
 #include "ppl/ops.hpp"
 #include "spec/builtins.hpp"
+#include "spec/families.hpp"
 
 namespace ppl::spec {
 namespace {
@@ -24,7 +25,7 @@ void check_arguments(const Expr& call, std::size_t least, std::size_t most, std:
 }
 
 [[noreturn]] void fail_unknown_function(const Expr& call) {
-  if (call.text == "erf" || call.text == "cumsum" || call.text == "prev") {
+  if (call.text == "prev") {
     unsupported(call.place, fmt::format("the function \"{}\"", call.text));
   }
   if (std::ranges::count(distribution_names(), call.text) > 0) {
@@ -32,7 +33,7 @@ void check_arguments(const Expr& call, std::size_t least, std::size_t most, std:
   }
   Names known = elementwise_function_names();
   std::ranges::move(reduction_names(), std::back_inserter(known));
-  known.insert(known.end(), {"softmax", "dot"});
+  known.insert(known.end(), {"softmax", "cumsum", "dot"});
   fail(call.place,
        fmt::format("unknown function \"{}\"{}", call.text, suggestion(call.text, known)));
 }
@@ -60,8 +61,7 @@ const Statement* Context::declaration(std::string_view name) const {
 
 PlateId Context::plate(const Expr& name) const {
   if (name.kind != Expr::Kind::Name) fail(name.place, "expected a plate's name here");
-  if (name.primes > 0) unsupported(name.place, "a second axis over one plate");
-  if (const std::optional<PlateId> id = inputs.find_plate(name.text)) return *id;
+  if (const std::optional<PlateId> id = inputs.find_plate(spelling(name))) return *id;
   const std::string hint = did_you_mean(name.text, inputs.plate_names());
   fail(name.place, fmt::format("unknown plate \"{}\"{}", name.text,
                                hint.empty() ? "; plates come from [plates] and from dims" : hint));
@@ -72,7 +72,8 @@ PlateIds declared_plates(const Statement& statement, const Context& context) {
   for (const Expr& name : statement.plates) {
     const PlateId plate = context.plate(name);
     if (std::ranges::count(plates, plate) > 0) {
-      fail(name.place, fmt::format("no array holds plate \"{}\" twice", name.text));
+      fail(name.place, fmt::format("no array holds plate \"{0}\" twice; write the second as {0}'",
+                                   spelling(name)));
     }
     plates.push_back(plate);
   }
@@ -121,7 +122,7 @@ Array Evaluator::dispatch(const Expr& expr) {
 }
 
 Array Evaluator::lookup(const Expr& name) {
-  if (name.primes > 0) unsupported(name.place, "a second axis over one plate");
+  if (name.primes > 0) fail(name.place, "a prime marks a second axis over a plate, not a value");
   if (const auto found = values_.find(name.text); found != values_.end()) return found->second;
 
   if (const Variable* variable = context_->inputs.find_variable(name.text)) {
@@ -178,7 +179,8 @@ Array Evaluator::call(const Expr& call) {
     return elementwise(call);
   }
   if (const std::optional<Reduction> how = find_reduction(call.text)) return reduction(call, *how);
-  if (call.text == "softmax") return softmax(call);
+  if (call.text == "softmax") return along_plate(call, ppl::softmax);
+  if (call.text == "cumsum") return along_plate(call, ppl::cumsum);
   if (call.text == "dot") return dot(call);
   fail_unknown_function(call);
 }
@@ -219,13 +221,13 @@ Array Evaluator::reduction(const Expr& call, Reduction how) {
   return over_all_rows(call, how, plate, [&](Evaluator& block) { return block.evaluate(operand); });
 }
 
-Array Evaluator::softmax(const Expr& call) {
+Array Evaluator::along_plate(const Expr& call, Tensor (*apply)(const Operand&, int)) {
   check_arguments(call, 2, 2, "(x, plate)");
   Array x = evaluate(call.operands[0]);
   const PlateId plate = plate_argument(call.operands[1], call.operands[0], x);
   const PlateInfo& info = context_->inputs.plates[plate];
-  if (info.subsampled()) fail_subsampled(call, "softmax", info);
-  x.tensor = ppl::softmax(x.tensor, x.axis_of(plate));
+  if (info.subsampled()) fail_subsampled(call, call.text, info);
+  x.tensor = apply(x.tensor, x.axis_of(plate));
   return x;
 }
 

@@ -46,7 +46,7 @@ class Evaluator {
   Array elementwise(const Expr& expr);
   Array call(const Expr& call);
   Array reduction(const Expr& call, Reduction how);
-  Array softmax(const Expr& call);
+  Array along_plate(const Expr& call, Tensor (*apply)(const Operand&, int));
   Array dot(const Expr& call);
   PlateId plate_argument(const Expr& argument, const Expr& operand, const Array& value) const;
   Array over_all_rows(const Expr& call, Reduction how, PlateId plate, const Operands& operand);

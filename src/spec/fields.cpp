@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
+#include <map>
 #include <set>
 
 namespace ppl::spec {
@@ -71,6 +73,20 @@ double read_positive(const Value& value) {
     fail_number(value, "a number above 0");
   }
   return value.number;
+}
+
+std::int64_t read_bytes(const Value& value) {
+  static const std::map<std::string_view, double> units{
+      {"B", 1},        {"kB", 1e3},     {"MB", 1e6},     {"GB", 1e9},    {"TB", 1e12},
+      {"KiB", 0x1p10}, {"MiB", 0x1p20}, {"GiB", 0x1p30}, {"TiB", 0x1p40}};
+  double count = 0;
+  const char* end = value.text.data() + value.text.size();
+  std::string_view unit(std::from_chars(value.text.data(), end, count).ptr, end);
+  if (unit.starts_with(' ')) unit.remove_prefix(1);
+  const double bytes = units.contains(unit) ? count * units.at(unit) : 0;
+  if (!(bytes >= 1 && bytes < 0x1p62))
+    fail_type(value, R"(a size with its unit, such as "512MiB" or "2GB")");
+  return static_cast<std::int64_t>(bytes);
 }
 
 std::string read_string(const Value& value) {

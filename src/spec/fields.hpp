@@ -20,6 +20,8 @@ void check_keys(const Value& table, const Names& known, const Names& planned = {
 std::int64_t read_integer(const Value& value, std::int64_t least,
                           std::int64_t most = std::numeric_limits<std::int64_t>::max());
 double read_positive(const Value& value);
+/// A size with its unit, such as "512MiB" or "1.5 GB".
+std::int64_t read_bytes(const Value& value);
 std::string read_string(const Value& value);
 /// One of `known`.
 std::string read_choice(const Value& value, const Names& known, const Names& planned = {});

@@ -135,6 +135,21 @@ class Opener {
   std::map<std::string, std::string> witnesses_;
 };
 
+/// A primed plate has the labels of the plate, and all its rows in every step.
+void add_primed_plates(const Expr& expr, Inputs& inputs) {
+  for (const Expr& operand : expr.operands) add_primed_plates(operand, inputs);
+  const std::optional<PlateId> plain = inputs.find_plate(expr.text);
+  if (expr.primes == 0 || !plain) return;
+  const PlateInfo primed{spelling(expr), inputs.plates[*plain].labels};
+  const std::optional<PlateId> known = inputs.find_plate(primed.name);
+  if (!known) {
+    inputs.plates.push_back(primed);
+  } else if (inputs.plates[*known].size() != primed.size()) {
+    fail(expr.place, fmt::format("plate \"{}\" has {} rows, but \"{}\" has {}", primed.name,
+                                 inputs.plates[*known].size(), expr.text, primed.size()));
+  }
+}
+
 }  // namespace
 
 const Variable* Inputs::find_variable(std::string_view name) const {
@@ -164,7 +179,14 @@ std::string Inputs::describe(const PlateIds& ids) const {
   return fmt::format("[{}]", fmt::join(names, ", "));
 }
 
-Inputs open_inputs(const Spec& spec, AbsentData absent) { return Opener(spec, absent).open(); }
+Inputs open_inputs(const Spec& spec, AbsentData absent) {
+  Inputs inputs = Opener(spec, absent).open();
+  for (const Statement& statement : spec.statements) {
+    for (const Expr& plate : statement.plates) add_primed_plates(plate, inputs);
+    add_primed_plates(statement.value, inputs);
+  }
+  return inputs;
+}
 
 Tensor to_tensor(const Numbers& numbers, DType precision) {
   if (numbers.shape.empty()) return numbers.values.front();

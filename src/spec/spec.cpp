@@ -173,15 +173,27 @@ void read_length(const Value& table, FitSettings& fit) {
 
 FitSettings read_fit(const Value& table) {
   constexpr std::int64_t most_threads = 1024;
-  check_keys(
-      table,
-      {"guide", "steps", "epochs", "learning_rate", "seed", "threads", "precision", "device"},
-      {"particles", "draws", "memory", "blocks", "init", "restarts", "amortize"});
+  constexpr std::int64_t most_particles = 10'000;
+  check_keys(table,
+             {"guide", "steps", "epochs", "learning_rate", "seed", "threads", "precision", "device",
+              "particles", "blocks", "memory"},
+             {"draws", "init", "restarts", "amortize"});
   FitSettings fit;
   read_length(table, fit);
   if (const Value* guide = table.find("guide")) {
-    fit.guide = read_choice(*guide, {"map", "mean-field"}, {"low-rank", "full-rank", "laplace"});
+    fit.guide = read_choice(*guide, {"map", "mean-field", "low-rank", "full-rank", "laplace"});
   }
+  if (const Value* blocks = table.find("blocks")) {
+    fit.blocks = blocks->text.empty() ? read_names(*blocks) : Names{read_string(*blocks)};
+    if (fit.guide != "mean-field") {
+      fail(blocks->key_place,
+           fmt::format(R"("blocks" refines the mean-field guide, not "{}")", fit.guide));
+    }
+  }
+  if (const Value* particles = table.find("particles")) {
+    fit.particles = static_cast<int>(read_integer(*particles, 1, most_particles));
+  }
+  if (const Value* memory = table.find("memory")) fit.memory = read_bytes(*memory);
   if (const Value* rate = table.find("learning_rate")) fit.learning_rate = read_positive(*rate);
   if (const Value* seed = table.find("seed")) {
     fit.seed = static_cast<std::uint64_t>(read_integer(*seed, 0));

@@ -54,6 +54,11 @@ struct FitSettings {
   DType precision = DType::Float32;
   /// As in `DeviceOptions`.
   std::string device = "auto";
+  int particles = 1;
+  /// Plates, within each element of which the guide is full-rank.
+  Names blocks{};
+  /// A budget in bytes, or 0.
+  std::int64_t memory = 0;
 };
 
 struct TruthEntry {

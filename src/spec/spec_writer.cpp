@@ -87,12 +87,16 @@ std::string section(std::string_view name, const std::vector<Entry>& entries) {
   return text + '\n';
 }
 
-/// Threads and device belong to the machine and stay out.
+/// Threads, device and memory belong to the machine and stay out.
 std::string fit_section(const FitSettings& fit) {
   std::string text = fmt::format("[fit]\nguide = \"{}\"\n", fit.guide);
   if (fit.steps) text += fmt::format("steps = {}\n", *fit.steps);
   if (fit.epochs) text += fmt::format("epochs = {}\n", *fit.epochs);
   if (fit.learning_rate) text += fmt::format("learning_rate = {}\n", *fit.learning_rate);
+  if (fit.particles != 1) text += fmt::format("particles = {}\n", fit.particles);
+  Names blocks;
+  for (const std::string& plate : fit.blocks) blocks.push_back('"' + escaped(plate, false) + '"');
+  if (!blocks.empty()) text += fmt::format("blocks = [{}]\n", fmt::join(blocks, ", "));
   if (fit.seed != 0) text += fmt::format("seed = {}\n", fit.seed);
   if (fit.precision == DType::Float64) text += "precision = \"float64\"\n";
   return text;

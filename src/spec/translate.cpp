@@ -8,45 +8,18 @@
 #include <utility>
 
 #include "ppl/ops.hpp"
-#include "spec/builtins.hpp"
 #include "spec/evaluator.hpp"
+#include "spec/law.hpp"
 
 namespace ppl::spec {
 namespace {
 
-/// The arguments of `call` in the order of the form's parameters, or none if they do not fit it.
-std::vector<const Expr*> match(const Expr& call, const DistributionForm& form) {
-  if (call.operands.size() != form.parameters.size()) return {};
-  std::vector<const Expr*> arguments(form.parameters.size());
-  std::size_t position = 0;
-  for (const Expr& argument : call.operands) {
-    const auto named = std::ranges::find(form.parameters, argument.keyword);
-    const std::size_t slot = argument.keyword.empty()
-                                 ? position++
-                                 : static_cast<std::size_t>(named - form.parameters.begin());
-    if (slot == arguments.size() || arguments[slot] != nullptr) return {};
-    arguments[slot] = &argument;
+/// `plates`, with those that are among `last` moved to the end in that order.
+PlateIds with_last(PlateIds plates, const PlateIds& last) {
+  for (const PlateId plate : last) {
+    if (std::erase(plates, plate) > 0) plates.push_back(plate);
   }
-  return arguments;
-}
-
-const DistributionForm& find_form(const Expr& call) {
-  Names usages;
-  for (const DistributionForm& form : distribution_forms()) {
-    if (form.name != call.text) continue;
-    if (!match(call, form).empty()) return form;
-    usages.push_back(fmt::format("{}({}{})", form.name,
-                                 fmt::join(form.parameters, usages.empty() ? ", " : " = ..., "),
-                                 usages.empty() ? "" : " = ..."));
-  }
-  if (!usages.empty()) {
-    fail(call.place, fmt::format("these arguments do not fit {}", listed(usages, "or")));
-  }
-  if (const std::string hint = did_you_mean(call.text, distribution_names()); !hint.empty()) {
-    fail(call.place, fmt::format("unknown distribution \"{}\"{}", call.text, hint));
-  }
-  unsupported(call.place, fmt::format("the distribution \"{}\"; it has {}", call.text,
-                                      listed(distribution_names())));
+  return plates;
 }
 
 /// One run of a model's statements.
@@ -67,8 +40,8 @@ class Run {
         evaluator_.bind(subject.text, evaluator_.right_side(statement));
         break;
       case Statement::Kind::Param: parameter(statement); break;
-      case Statement::Kind::Target: unsupported(subject.place, "\"target +=\"");
-      case Statement::Kind::Report: unsupported(subject.place, "\"report\"");
+      case Statement::Kind::Target: add_to_target(statement); break;
+      case Statement::Kind::Report: report(subject); break;
     }
   }
 
@@ -112,19 +85,42 @@ class Run {
       if (subject.kind == Expr::Kind::Column) unsupported(subject.place, "columns of tables");
       check_new(statement);
       const PlateIds plates = declared_plates(statement, *context_);
-      const Tensor value = sample(subject.text, over(plates, statement), batch_.plates(plates));
+      const Law law(statement.value, *context_, evaluator_);
+      const Tensor value =
+          sample(subject.text, over(plates, law, statement), batch_.plates(plates));
       evaluator_.bind(subject.text, {.tensor = value, .axes = plates, .latent = true});
     }
   }
 
   void observe_number(const Statement& statement) {
-    const DistributionForm& form = find_form(statement.value);
-    const std::vector<Array> arguments = evaluate_arguments(statement.value, form);
-    const PlateIds plates = joint_layout(arguments).axes;
+    const Law law(statement.value, *context_, evaluator_);
+    const PlateIds plates = law.varied();
     const Expr& number = statement.subject;
-    observe(fmt::format("{} on line {}", number.number, number.place.line()),
-            make(form, arguments, plates),
+    if (!law.events().empty()) fail(number.place, "one number cannot be a vector or a matrix");
+    observe(fmt::format("{} on line {}", number.number, number.place.line()), law.over(plates),
             full(batch_.shape(plates), number.number, inputs().precision), batch_.plates(plates));
+  }
+
+  /// A value with an axis for each of its plates, and no other.
+  Tensor over_own_plates(const Array& value) const {
+    return cast(align(value, value.plates()), inputs().precision);
+  }
+
+  void add_to_target(const Statement& statement) {
+    const Array value = evaluator_.evaluate(statement.value);
+    factor(fmt::format("target on line {}", statement.subject.place.line()), over_own_plates(value),
+           batch_.plates(value.plates()));
+  }
+
+  void report(const Expr& name) {
+    const Statement* declaration = context_->declaration(name.text);
+    const Array value = evaluator_.evaluate(name);
+    if (declaration == nullptr || declaration->kind != Statement::Kind::Define) {
+      fail(name.place,
+           fmt::format("\"{}\" is not a definition; latents and params are reported anyway",
+                       name.text));
+    }
+    deterministic(name.text, over_own_plates(value), batch_.plates(value.plates()));
   }
 
   void observe_data(const Statement& statement) {
@@ -144,8 +140,9 @@ class Run {
       fail(name.place,
            fmt::format("\"{}\" is already observed on line {}", name.text, first->second));
     }
-    const PlateIds plates = value.plates();
-    const Distribution distribution = over(plates, statement);
+    const Law law(statement.value, *context_, evaluator_);
+    const PlateIds plates = with_last(value.plates(), law.events());
+    const Distribution distribution = over(plates, law, statement);
     try {
       observe(name.text, distribution, align(value, plates), batch_.plates(plates));
     } catch (const Error& error) {
@@ -156,14 +153,21 @@ class Run {
     }
   }
 
-  /// The statement's distribution, for a variable over `plates`.
-  Distribution over(const PlateIds& plates, const Statement& statement) {
-    const DistributionForm& form = find_form(statement.value);
-    const std::vector<Array> arguments = evaluate_arguments(statement.value, form);
-    PlateIds foreign = joint_layout(arguments).axes;
+  /// The statement's distribution, for a variable over `plates`. Those of its events must be last.
+  Distribution over(PlateIds plates, const Law& law, const Statement& statement) const {
+    const PlateIds events = law.events();
+    PlateIds foreign = law.varied();
+    foreign.insert(foreign.end(), events.begin(), events.end());
     std::erase_if(foreign, [&](PlateId plate) { return std::ranges::count(plates, plate) > 0; });
     if (!foreign.empty()) fail_foreign(statement, plates, foreign);
-    return make(form, arguments, plates);
+    if (with_last(plates, events) != plates) {
+      fail(statement.subject.place,
+           fmt::format("one value of {} spans {}, so declare \"{}\" over {}", statement.value.text,
+                       inputs().describe(events), statement.subject.text,
+                       inputs().describe(with_last(plates, events))));
+    }
+    plates.resize(plates.size() - events.size());
+    return law.over(plates);
   }
 
   [[noreturn]] void fail_foreign(const Statement& statement, const PlateIds& plates,
@@ -181,21 +185,6 @@ class Run {
          fmt::format("\"{}\" has {}, but its distribution varies over {}{}", name.text,
                      plates.empty() ? "no plates" : "the plates " + inputs().describe(plates),
                      inputs().describe(foreign), remedy));
-  }
-
-  std::vector<Array> evaluate_arguments(const Expr& call, const DistributionForm& form) {
-    std::vector<Array> arguments;
-    for (const Expr* argument : match(call, form)) {
-      arguments.push_back(evaluator_.evaluate(*argument));
-    }
-    return arguments;
-  }
-
-  static Distribution make(const DistributionForm& form, const std::vector<Array>& arguments,
-                           const PlateIds& plates) {
-    Tensors aligned;
-    for (const Array& argument : arguments) aligned.push_back(align(argument, plates));
-    return form.make(aligned);
   }
 
   Context* context_;

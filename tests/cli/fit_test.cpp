@@ -40,6 +40,44 @@ struct Conjugate : Scratch {
 
 const Strings results{"moments.h5", "run.json", "summary.csv"};
 
+TEST_CASE(
+    "guides with ties find a correlated posterior, and results are on each variable's scale") {
+  // a + b is Normal(2, sqrt(2 / 3)) given y; s keeps its prior; w is Dirichlet(31, 11).
+  const Scratch folder;
+  folder.write("s.toml", R"(
+[data]
+y = { values = [3], dims = ["gene"] }
+c = { values = [30, 10], dims = ["kind"] }
+[model]
+code = """
+a[gene] ~ Normal(0, 1)
+b[gene] ~ Normal(0, 1)
+total = a + b
+report total
+y ~ Normal(total, 1)
+s ~ LogNormal(1, 0.5)
+w[kind] ~ Dirichlet(1, kind)
+c ~ Multinomial(40, w, kind)
+"""
+)");
+  for (const Strings& guide : {Strings{"--guide", "full-rank"},
+                               {"--guide", "low-rank"},
+                               {"--guide", "laplace"},
+                               {"--blocks", "gene"}}) {
+    INFO(guide[1]);
+    ppl(folder, {"fit", "s.toml", "--out", guide[1], guide[0], guide[1], "--particles", "16",
+                 "--memory", "1MiB"});
+    const std::string summary = folder.read(guide[1] + "/summary.csv");
+    CHECK(std::abs(summary_row(summary, "total[1]").at(0) - 2) < 0.1);
+    CHECK(std::abs(summary_row(summary, "total[1]").at(1) - std::sqrt(2.0 / 3)) < 0.06);
+    CHECK(std::abs(summary_row(summary, "s").at(0) - std::exp(1.125)) < 0.1);
+    CHECK(std::abs(summary_row(summary, "s").at(2) - std::exp(1 - 0.5 * 1.6448536)) < 0.05);
+    CHECK(std::abs(summary_row(summary, "w[1]").at(0) - 31.0 / 42) < 0.01);
+  }
+  check_refused(folder, {"plan", "s.toml", "--memory", "1KiB"},
+                "The smallest budget that would work is", 3);
+}
+
 TEST_CASE_FIXTURE(Conjugate, "with no settings, fit finds the exact posterior and records how") {
   CHECK(ppl(*this, fit()).starts_with("Ran 2000 steps"));
   CHECK(files_in(*this / "out") == results);

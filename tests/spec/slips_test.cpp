@@ -113,15 +113,12 @@ TEST_CASE("data that wait to be drawn cannot serve as a covariate") {
 TEST_CASE("what this version cannot run is refused by name") {
   const std::string refusal = "this version does not support ";
   check_faults({
-      {"a ~ Gamma(1, 1)", refusal + "the distribution \"Gamma\"; it has Bernoulli, Normal and"},
+      {"a ~ Categorical(w)", refusal + "the distribution \"Categorical\""},
       {"a = prev(a, row, 0)", refusal + "the function \"prev\""},
       {"a = w[\"x\"]", refusal + "indexing"},
       {"a = w == \"x\"", refusal + "labels"},
       {"a = X.batch", refusal + "columns"},
       {"X.batch ~ Normal(0, 1)", refusal + "columns"},
-      {"a[term, term'] ~ Normal(0, 1)", refusal + "a second axis"},
-      {"target += 1", refusal + "\"target +=\""},
-      {"report w", refusal + "\"report\""},
   });
 }
 

@@ -72,6 +72,14 @@ FitRecord optimise(SVI& svi, const FitSettings& settings, Monitor& monitor) {
   return record;
 }
 
+Guide guide_for(const FitSettings& settings) {
+  if (settings.guide == "map") return MAP{};
+  if (settings.guide == "low-rank") return LowRank{};
+  if (settings.guide == "full-rank") return FullRank{};
+  if (settings.guide == "laplace") return LaplaceApproximation{};
+  return Blocks{settings.blocks};
+}
+
 }  // namespace
 
 Schedule::Schedule(const FitSettings& settings, std::int64_t steps_per_epoch)
@@ -94,14 +102,18 @@ SVI compile_fit(const Spec& spec, const Inputs& inputs) {
   const FitSettings& settings = spec.fit;
   check_storable_names(spec, inputs);
   SVI svi{translate(spec.statements, inputs),
-          settings.guide == "map" ? Guide(MAP{}) : Guide(MeanField{}),
+          guide_for(settings),
           Adam{},
           {.seed = settings.seed,
            .threads = settings.threads,
            .precision = settings.precision,
-           .device = settings.device}};
-  if (std::ranges::count(svi.sites(), Site::Kind::Observed, &SiteInfo::kind) ==
-      std::ssize(svi.sites())) {
+           .device = settings.device,
+           .memory = settings.memory,
+           .elbo = {.particles = settings.particles, .enumerate = true}}};
+  const auto is_fitted = [](const SiteInfo& site) {
+    return site.kind == Site::Kind::Latent || site.kind == Site::Kind::Param;
+  };
+  if (std::ranges::none_of(svi.sites(), is_fitted)) {
     throw Error(spec.source->name + ": the model has no latent or param, so nothing to fit");
   }
   return svi;

@@ -26,6 +26,8 @@ std::string_view to_string(Status status) {
 Json settings_of(const FitSettings& settings, const Schedule& schedule) {
   Json json;
   json["guide"] = settings.guide;
+  json["blocks"] = settings.blocks;
+  json["particles"] = settings.particles;
   json["steps"] = schedule.steps;
   json["learning_rate"] = schedule.first_rate;
   json["decay"] = schedule.decays ? "cosine" : "none";

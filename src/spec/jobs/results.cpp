@@ -14,8 +14,12 @@ namespace {
 
 constexpr std::int64_t largest_summarised = 100'000;
 constexpr std::int64_t elements_per_part = std::int64_t{1} << 15;
-/// The 95% point of the standard normal.
-constexpr double z95 = 1.6448536269514722;
+
+/// 1,000, or down to 100 for a large variable.
+int draws_for(const SiteInfo& site) {
+  return static_cast<int>(
+      std::clamp<std::int64_t>(20'000'000 / element_count(site.shape), 100, 1000));
+}
 
 /// Calls `use(start, mean, sd)` for runs of rows that are small enough to copy.
 template <class Use>
@@ -23,6 +27,10 @@ void for_each_part(const Estimates& estimates, const Estimates::Entry& entry, co
   const Posterior& posterior = estimates.posterior;
   const SiteInfo& site = entry.site;
   std::vector<std::int64_t> start(site.shape.size());
+  if (entry.draws) {
+    use(start, entry.moments.mean, entry.moments.sd);
+    return;
+  }
   if (start.empty()) {
     use(start, posterior.mean(site.name), entry.has_sd ? posterior.sd(site.name) : Tensor());
     return;
@@ -67,19 +75,26 @@ void summarise(std::ostream& out, const Estimates& estimates, const Estimates::E
     labels.push_back(axis.labels.slice(0, axis.labels.size()));
   }
 
+  const std::vector<double> levels{0.05, 0.5, 0.95};
+  std::vector<double> quantiles;
+  if (entry.has_sd) {
+    quantiles = to_vector(entry.draws ? entry.draws->quantiles(entry.site.name, levels)
+                                      : estimates.posterior.quantiles(entry.site.name, levels));
+  }
+  const std::size_t size = quantiles.size() / levels.size();
+
   std::size_t element = 0;
   for_each_part(estimates, entry, [&](const auto&, const Tensor& mean, const Tensor& sd) {
     const std::vector<double> means = to_vector(mean);
     const std::vector<double> sds = entry.has_sd ? to_vector(sd) : std::vector<double>();
-    for (std::size_t i = 0; i < means.size(); ++i) {
-      out << csv_field(element_name(entry.site.name, labels, element++)) << ',' << number(means[i]);
+    for (std::size_t i = 0; i < means.size(); ++i, ++element) {
+      out << csv_field(element_name(entry.site.name, labels, element)) << ',' << number(means[i]);
       if (!entry.has_sd) {
         out << ",,,,\n";
         continue;
       }
-      // Every latent is real and its guide normal, so the quantiles need no draws.
-      out << fmt::format(",{},{},{},{}\n", number(sds[i]), number(means[i] - (z95 * sds[i])),
-                         number(means[i]), number(means[i] + (z95 * sds[i])));
+      out << fmt::format(",{},{},{},{}\n", number(sds[i]), number(quantiles[element]),
+                         number(quantiles[size + element]), number(quantiles[2 * size + element]));
     }
   });
 }
@@ -96,10 +111,14 @@ void check_storable(const std::string& name, const Place& place) {
 Estimates::Estimates(SVI& svi, const Inputs& inputs, const FitSettings& settings)
     : posterior(svi.posterior()), precision(settings.precision) {
   for (const SiteInfo& site : svi.sites()) {
-    if (site.kind == Site::Kind::Observed) continue;
+    if (site.kind == Site::Kind::Observed || site.kind == Site::Kind::Factor) continue;
     entries.push_back({.site = site,
                        .dimensions = dimensions_of(site, inputs),
-                       .has_sd = site.kind == Site::Kind::Latent && settings.guide != "map"});
+                       .has_sd = site.kind != Site::Kind::Param && settings.guide != "map"});
+    if (posterior.is_exact(site.name)) continue;
+    Entry& entry = entries.back();
+    entry.draws = svi.predictive({.draws = draws_for(site)});
+    entry.moments = entry.draws->moments(site.name);
   }
 }
 
@@ -146,8 +165,8 @@ void write_block(io::ArrayWriter& file, const std::string& array,
 void check_storable_names(const Spec& spec, const Inputs& inputs) {
   for (const Statement& statement : spec.statements) {
     const Expr& subject = statement.subject;
-    if (statement.kind == Statement::Kind::Define || subject.kind != Expr::Kind::Name ||
-        inputs.find_variable(subject.text) != nullptr) {
+    if (statement.kind == Statement::Kind::Define || statement.kind == Statement::Kind::Target ||
+        subject.kind != Expr::Kind::Name || inputs.find_variable(subject.text) != nullptr) {
       continue;
     }
     check_storable(subject.text, subject.place);

@@ -1,7 +1,8 @@
-// The fitted latents and params, as summary.csv and moments.h5.
+// The fitted latents, params and reported definitions, as summary.csv and moments.h5.
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <vector>
 
 #include "io/array_writer.hpp"
@@ -17,6 +18,9 @@ struct Estimates {
     std::vector<io::Dimension> dimensions;
     /// Not for a param, nor under MAP.
     bool has_sd = false;
+    /// Where they have no closed form: the draws, and the moments that one pass over them gave.
+    std::optional<Predictive> draws{};
+    Moments moments{};
   };
 
   Estimates(SVI& svi, const Inputs& inputs, const FitSettings& settings);

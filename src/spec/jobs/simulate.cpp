@@ -62,6 +62,9 @@ void check_drawable(const Spec& spec, const Inputs& inputs, const Trace& prior) 
   for (const Statement& statement : spec.statements) {
     check_no_feedback(statement.value, spec);
     const Expr& subject = statement.subject;
+    if (statement.kind == Statement::Kind::Target) {
+      fail(subject.place, R"(nothing can be drawn from a model with "target +=")");
+    }
     if (statement.kind != Statement::Kind::Draw) continue;
     if (subject.kind == Expr::Kind::Number ||
         (prior.at(subject.text).kind == Site::Kind::Observed &&

@@ -1,0 +1,171 @@
+#include "spec/law.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "ppl/ops.hpp"
+
+namespace ppl::spec {
+namespace {
+
+using Kind = Slot::Kind;
+using Arguments = std::vector<const Expr*>;
+
+bool has(const PlateIds& plates, PlateId plate) { return std::ranges::count(plates, plate) > 0; }
+
+PlateIds followed_by(PlateIds plates, const PlateIds& more) {
+  plates.insert(plates.end(), more.begin(), more.end());
+  return plates;
+}
+
+/// The arguments of `call` by slot, if they fit. One without a keyword takes the first that is
+/// free.
+std::optional<Arguments> match(const Expr& call, const DistributionForm& form) {
+  Arguments arguments(form.slots.size());
+  std::size_t position = 0;
+  for (const Expr& argument : call.operands) {
+    const bool is_named = !argument.keyword.empty();
+    while (!is_named && position < arguments.size() && arguments[position] != nullptr) ++position;
+    const auto named = std::ranges::find(form.slots, argument.keyword, &Slot::name);
+    const std::size_t slot =
+        is_named ? static_cast<std::size_t>(named - form.slots.begin()) : position;
+    if (slot == arguments.size() || arguments[slot] != nullptr) return std::nullopt;
+    arguments[slot] = &argument;
+  }
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    if (arguments[i] == nullptr && !form.slots[i].optional) return std::nullopt;
+  }
+  return arguments;
+}
+
+/// A form other than the first of its name must be asked for by all its own keywords.
+bool is_asked_for(const Arguments& arguments, const DistributionForm& form,
+                  const DistributionForm& first) {
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    if (form.slots[i].name != first.slots[i].name && arguments[i]->keyword.empty()) return false;
+  }
+  return true;
+}
+
+const DistributionForm& find_form(const Expr& call) {
+  if (call.kind != Expr::Kind::Call) fail(call.place, "expected a distribution here");
+  const auto first = std::ranges::find(distribution_forms(), call.text, &DistributionForm::name);
+  Names usages;
+  for (const DistributionForm& form : distribution_forms()) {
+    if (form.name != call.text) continue;
+    const std::optional<Arguments> arguments = match(call, form);
+    if (arguments && is_asked_for(*arguments, form, *first)) return form;
+    usages.push_back(form.usage());
+  }
+  if (!usages.empty()) {
+    fail(call.place, fmt::format("these arguments do not fit {}", listed(usages, "or")));
+  }
+  if (call.text == "Categorical" || call.text == "OrderedLogistic") {
+    unsupported(call.place,
+                fmt::format("the distribution \"{}\", whose values are labels", call.text));
+  }
+  fail(call.place, fmt::format("unknown distribution \"{}\"{}", call.text,
+                               suggestion(call.text, distribution_names())));
+}
+
+}  // namespace
+
+Law::Law(const Expr& call, const Context& context, Evaluator& evaluator)
+    : call_(&call), context_(&context), form_(&find_form(call)), values_(form_->slots.size()) {
+  const Arguments arguments = *match(call, *form_);
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const Slot& slot = form_->slots[i];
+    if (arguments[i] == nullptr) continue;
+    if (slot.is_plate()) {
+      name_plate(*arguments[i], slot.kind);
+    } else if (slot.kind == Kind::Base) {
+      base_ = std::make_unique<Law>(*arguments[i], context, evaluator);
+    } else {
+      values_[i] = evaluator.evaluate(*arguments[i]);
+    }
+  }
+  const auto check_own = [&](const PlateIds& plates, std::size_t slot) {
+    const PlateIds own = own_plates(form_->slots[slot].kind);
+    for (const PlateId plate : plates) {
+      if (has(own, plate) || !(has(named_, plate) || has(events(), plate))) continue;
+      fail(arguments[slot]->place,
+           fmt::format("the {} of {} cannot vary over \"{}\"", form_->slots[slot].name, call.text,
+                       context.inputs.plates[plate].name));
+    }
+  };
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    if (values_[i]) check_own(values_[i]->plates(), i);
+    if (form_->slots[i].kind == Kind::Base) check_own(base_->varied(), i);
+  }
+}
+
+void Law::name_plate(const Expr& name, Kind kind) {
+  const PlateId plate = context_->plate(name);
+  const PlateInfo& info = context_->inputs.plates[plate];
+  if (has(named_, plate)) {
+    fail(name.place,
+         fmt::format("plate \"{0}\" is named twice; write the second as {0}'", info.name));
+  }
+  if (info.subsampled()) {
+    fail(name.place,
+         fmt::format("{} needs every row of \"{}\"; remove its \"batch\"", call_->text, info.name));
+  }
+  named_.push_back(plate);
+  (kind == Kind::Event ? events_ : summed_).push_back(plate);
+}
+
+PlateIds Law::own_plates(Kind kind) const {
+  if (kind == Kind::Base) return summed_;
+  if (kind == Kind::Vector) return {named_.front()};
+  if (kind != Kind::Matrix) return {};
+  if (named_.size() == 2) return named_;
+  const std::string& name = context_->inputs.plates[named_.front()].name;
+  const std::optional<PlateId> prime = context_->inputs.find_plate(name + "'");
+  if (!prime)
+    fail(call_->place, fmt::format("{0} needs a matrix over [{1}, {1}']", call_->text, name));
+  return {named_.front(), *prime};
+}
+
+PlateIds Law::events() const { return base_ ? followed_by(events_, base_->events()) : events_; }
+
+PlateIds Law::varied() const {
+  std::vector<Array> parts{Array{}};
+  for (std::size_t i = 0; i < values_.size(); ++i) {
+    const Kind kind = form_->slots[i].kind;
+    if (!values_[i] && kind != Kind::Base) continue;
+    Array part = values_[i].value_or(Array{});
+    if (kind == Kind::Base) part.axes = base_->varied();
+    std::erase_if(part.axes, [&](PlateId plate) { return has(own_plates(kind), plate); });
+    parts.push_back(part);
+  }
+  return joint_layout(parts).axes;
+}
+
+// An axis of its own does not broadcast, since its length is part of the distribution.
+Tensor Law::laid_out(const Array& value, const PlateIds& batch, const PlateIds& own) const {
+  Tensor aligned = align(value, followed_by(batch, own));
+  if (own.empty()) return aligned;
+  if (own.size() == 2 && !(value.has(own[0]) && value.has(own[1]))) {
+    fail(call_->place,
+         fmt::format("{} needs a matrix over {}", call_->text, context_->inputs.describe(own)));
+  }
+  if (aligned.rank() == 0) aligned = cast(aligned, context_->inputs.precision);
+  Shape shape = aligned.shape();
+  if (shape.empty()) shape.emplace_back(1);
+  shape.back() = context_->inputs.plates[own.back()].size();
+  return broadcast_to(aligned, shape);
+}
+
+Distribution Law::over(const PlateIds& batch) const {
+  Given given{Tensors(values_.size())};
+  for (std::size_t i = 0; i < values_.size(); ++i) {
+    if (values_[i])
+      given.values[i] = laid_out(*values_[i], batch, own_plates(form_->slots[i].kind));
+  }
+  if (base_) given.base = base_->over(followed_by(batch, summed_));
+  if (!named_.empty()) given.size = context_->inputs.plates[named_.front()].size();
+  return form_->make(given);
+}
+
+}  // namespace ppl::spec

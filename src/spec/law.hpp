@@ -1,0 +1,41 @@
+// The right side of a "~": a call of a distribution, with its arguments evaluated but not yet laid
+// out.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "spec/evaluator.hpp"
+#include "spec/families.hpp"
+
+namespace ppl::spec {
+
+class Law {
+ public:
+  Law(const Expr& call, const Context& context, Evaluator& evaluator);
+
+  /// The plates that one value spans, such as that of a Dirichlet.
+  PlateIds events() const;
+  /// The others along which it varies, without those that it sums out.
+  PlateIds varied() const;
+  /// For a variable whose plates are `batch`, and then the events.
+  Distribution over(const PlateIds& batch) const;
+
+ private:
+  void name_plate(const Expr& name, Slot::Kind kind);
+  /// The plates that a slot has beyond the batch.
+  PlateIds own_plates(Slot::Kind kind) const;
+  Tensor laid_out(const Array& value, const PlateIds& batch, const PlateIds& own) const;
+
+  const Expr* call_;
+  const Context* context_;
+  const DistributionForm* form_;
+  /// One for each slot.
+  std::vector<std::optional<Array>> values_;
+  std::unique_ptr<Law> base_;
+  /// All that the call names, and the two kinds of them.
+  PlateIds named_, events_, summed_;
+};
+
+}  // namespace ppl::spec
