@@ -4,11 +4,13 @@
 
 #include <algorithm>
 
+#include "effects/density.hpp"
 #include "effects/site.hpp"
 #include "graph/alignment.hpp"
 #include "graph/walk.hpp"
 #include "inference/enumeration.hpp"
 #include "inference/estimators.hpp"
+#include "inference/free.hpp"
 #include "ppl/error.hpp"
 #include "ppl/ops.hpp"
 
@@ -18,9 +20,20 @@ namespace {
 /// The guide's site, left out wherever the model leaves out the latent. Its entropy would otherwise
 /// grow without bound there.
 Site masked_like(Site site, const Site* latent) {
-  if (latent != nullptr && !site.mask.defined() && latent->shape() == site.shape())
-    site.mask = latent->mask;
+  if (latent == nullptr || !latent->mask.defined() || site.mask.defined()) return site;
+  // On the unconstrained scale, an event has other axes than it has in the model.
+  const Tensor keep = per_event(*latent, latent->mask);
+  Shape shape = keep.shape();
+  shape.resize(shape.size() + site.plates.size() - latent->batch_plates().size(), 1);
+  site.mask = reshape(keep, shape);
   return site;
+}
+
+/// A joint draw is scored whole, so its masked elements are given a standard normal to settle on.
+Term held_in_place(Site part) {
+  part.distribution = Normal(0, 1);
+  part.mask = logical_not(part.mask);
+  return term_of(part);
 }
 
 /// It stands for both of a latent's terms, unless the model's side depends on the draw itself, or
@@ -52,11 +65,24 @@ Term through_draws(Term term, const Trace& guide) {
   return term;
 }
 
+/// Where it does, the part of the gradient that `through_draws` leaves out has a mean other than 0.
+bool support_moves(const Site& site) {
+  const Support support = site.distribution.support();
+  const auto moves = [](const Tensor& bound) {
+    const auto is_parameter = [](const Tensor& x) { return x->attributes.role == Role::Parameter; };
+    return bound.defined() && std::ranges::any_of(topological_order({bound}), is_parameter);
+  };
+  return !support.is_discrete() && (moves(support.low) || moves(support.high));
+}
+
 Term guide_term(const Site& site, const Trace& guide, const Elbo& options) {
+  if (site.mask.defined() && site.distribution.as<Marginal>() != nullptr)
+    return held_in_place(site);
   // A scan scores its draws where it makes them, so the two paths cannot be told apart there.
   const bool has_paths =
       site.kind == Site::Kind::Latent && !is_point(site) && viewed(site.value)->op != Op::Result;
-  const bool cuts = has_paths && (options.path_derivative || !site.distribution.reparameterized());
+  const bool cuts = has_paths && !support_moves(site) &&
+                    (options.path_derivative || !site.distribution.reparameterized());
   return negated(cuts ? through_draws(term_of(site), guide) : term_of(site));
 }
 

@@ -73,6 +73,12 @@ Enumeration::Enumeration(std::vector<Site> latents, const Terms& terms)
 // Every element takes the same value at once, which is sound because each sees only its own.
 Enumeration::Table Enumeration::tabulated(const Term& term) const {
   Table table{term, {}};
+  Tensor& values = table.term.values;
+  // A masked latent must sum to one, not to its number of values.
+  const auto own = std::ranges::find(latents_, term.site, &Site::name);
+  if (own != latents_.end() && own->mask.defined()) {
+    values = where(own->mask, values, -std::log(static_cast<double>(count_of(*own))));
+  }
   for (const Site& latent : latents_) {
     if (depends_on(term.scale, latent.value)) {
       fail(latent,
@@ -98,15 +104,10 @@ Enumeration::Table Enumeration::tabulated(const Term& term) const {
     all.insert(all.begin(), count);
     const Tensor classes =
         along_axis(cast(arange(count), latent.value.dtype()), 0, latent.value.rank() + 1);
-    Tensor& values = table.term.values;
-    // A masked latent must sum to one, not to its number of values.
-    if (term.site == latent.name && latent.mask.defined()) {
-      values = where(latent.mask, values, -std::log(static_cast<double>(count)));
-    }
     values = batched({values}, latent.value, broadcast_to(classes, all))[0];
     table.latents.insert(table.latents.begin(), &latent);
   }
-  table.term.values = copy_of(table.term.values);
+  values = copy_of(values);
   return table;
 }
 

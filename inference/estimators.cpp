@@ -25,15 +25,18 @@ Tensor source_of(const Site& site) {
 }
 
 bool stays_apart(const Term& term, const Site& site, const Plates& plates) {
-  return id(source_of(site)) == id(site.value) && follows(term, site.value, plates);
+  return id(source_of(site)) == id(site.value) && !depends_on(term.scale, site.value) &&
+         follows(term, site.value, plates);
 }
+
+bool affects(const Site& site, const Term& term) { return depends_on(term.total, source_of(site)); }
 
 /// For each element of the site, the terms that it affects. Others would add only variance.
 Tensor cost_of(const Site& site, const Terms& terms) {
   const Plates plates = site.batch_plates();
   Tensor cost = zeros(shape_of(plates), DType::Float64);
   for (const Term& term : terms) {
-    if (!depends_on(term.values, source_of(site))) continue;
+    if (!affects(site, term)) continue;
     cost = cost + (stays_apart(term, site, plates) ? scale_of(plates) * summed_onto(term, plates)
                                                    : term.total);
   }
@@ -107,8 +110,8 @@ Tensor importance_weighted(const Terms& terms, const Trace& guide, const Particl
   Terms affected;
   Terms rest;
   for (const Term& term : terms) {
-    const auto affects = [&](const Site& site) { return depends_on(term.values, source_of(site)); };
-    (std::ranges::any_of(latents, affects) ? affected : rest).push_back(term);
+    const auto is_in_it = [&](const Site& site) { return affects(site, term); };
+    (std::ranges::any_of(latents, is_in_it) ? affected : rest).push_back(term);
   }
   const Plates rows = independent_rows(affected, latents);
   Tensor log_weights = zeros(shape_of(rows), DType::Float64);

@@ -22,6 +22,11 @@ class WholeValues : public Handler {
   const Parameters& parameters_;
 };
 
+/// The model, with its latents drawn from the posterior.
+Model with_draws(const Model& model, const FittedTraces& traces) {
+  return handle(substitute(model, traces.discrete), Replay(traces.guide));
+}
+
 }  // namespace
 
 Tensors Fit::evaluate(const std::function<Tensors()>& function) {
@@ -51,26 +56,24 @@ FittedTraces& Fit::fitted() {
   if (curvature_step_ != steps_) update_curvature(*this);
   curvature_step_ = steps_;
   if (fitted_) return *fitted_;
-  after_fit([&] {
-    const Traces traces = trace_both(model_, *guide_, prior_, options_);
-    FittedTraces result{traces.guide, traces.model};
-    if (const std::vector<Site> latents = traces.enumerated(); !latents.empty()) {
-      const Enumeration enumeration(latents, model_terms(traces));
-      result.discrete = enumeration.draws();
-      for (const Site& site : latents)
-        result.probabilities[site.name] = enumeration.probabilities(site.name);
-      result.model = trace(handle(substitute(model_, result.discrete), Replay(result.guide)));
-    }
-    fitted_ = std::move(result);
-  });
-  return *fitted_;
+  Traces traces;
+  after_fit([&] { traces = trace_both(model_, *guide_, prior_, options_); });
+  FittedTraces result{traces.guide, traces.model};
+  if (const std::vector<Site> latents = traces.enumerated(); !latents.empty()) {
+    const Enumeration enumeration(latents, model_terms(traces));
+    result.discrete = enumeration.draws();
+    for (const Site& site : latents)
+      result.probabilities[site.name] = enumeration.probabilities(site.name);
+    // Under handlers of its own, so that fresh noise repeats that of the first trace.
+    after_fit([&] { result.model = trace(with_draws(model_, result)); });
+  }
+  return fitted_.emplace(std::move(result));
 }
 
 const Trace& Fit::redrawn() {
   FittedTraces& traces = fitted();
   if (traces.redrawn) return *traces.redrawn;
-  const Model drawn = handle(substitute(model_, traces.discrete), Replay(traces.guide));
-  after_fit([&] { traces.redrawn = trace(handle(drawn, Redraw())); });
+  after_fit([&] { traces.redrawn = trace(handle(with_draws(model_, traces), Redraw())); });
   return *traces.redrawn;
 }
 

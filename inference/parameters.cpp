@@ -76,7 +76,7 @@ void Parameters::process(Site& site) {
     if (axis) parameter.plate = site.plates[parameter.axis = *axis];
     NodeMap<Tensor> starts;
     for (const Parameter& other : all_) starts[id(other.value)] = other.initial;
-    parameter.initial = substitute({cast(minibatch_of(site, site.initial), precision_)}, starts)[0];
+    parameter.initial = substitute({minibatch_of(site, cast(site.initial, precision_))}, starts)[0];
     parameter.value = parameter.part_of(parameter.whole);
   }
   site.value = parameter.value;

@@ -1,8 +1,11 @@
 #include "inference/site_reader.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "effects/site.hpp"
+#include "graph/alignment.hpp"
 #include "graph/shapes.hpp"
 #include "ppl/ops.hpp"
 #include "runtime/eval.hpp"
@@ -13,6 +16,15 @@ namespace {
 /// The bytes from one element to the next along an axis.
 std::int64_t step_bytes(const Shape& shape, int axis, DType dtype) {
   return (shape.empty() ? 1 : contiguous_strides(shape)[axis]) * bytes_of(dtype);
+}
+
+/// A sum over rows, say, would be that of whichever minibatch came first.
+void check_spans_its_rows(const Site& site, const Tensor& value, const SubsampledPlate& plate) {
+  const auto is_read = [&](const DataFeed& feed) { return depends_on(value, feed.value()); };
+  if (!depends_on(value, plate.rows) && std::ranges::none_of(plate.feeds, is_read)) return;
+  fail(site, fmt::format("it is computed from a minibatch of plate \"{}\", which it lacks; record "
+                         "it for each row, or remove the batch",
+                         plate.name));
 }
 
 }  // namespace
@@ -30,6 +42,10 @@ SiteReader::SiteReader(const Site& site, const Tensor& value, const Workbench& b
           subsampled_axis(site, "its values can be read along one only")) {
     axis_ = *axis;
     plate_ = &bench.minibatches.at(site.plates[axis_].name());
+  }
+  for (const SubsampledPlate& plate : bench.minibatches.plates()) {
+    if (&plate != plate_ && site.kind == Site::Kind::Deterministic)
+      check_spans_its_rows(site, value, plate);
   }
   const bool repeats = false;  // Hoisted values would make the arena grow.
   const ProgramGraph graph = program_computing({broadcast_to(value, site.shape())}, repeats);

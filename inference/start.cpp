@@ -59,7 +59,7 @@ class Starter : public Handler {
 
   void process(Site& site) override {
     if (site.initial.defined() && !site.value.defined()) {
-      site.value = cast(minibatch_of(site, site.initial), options_.precision);
+      site.value = minibatch_of(site, cast(site.initial, options_.precision));
     }
     if (site.kind != Site::Kind::Latent) return;
     if (site.value.defined() || (options_.elbo.enumerate && site.distribution.categories())) {

@@ -1,11 +1,39 @@
 #include "ppl/svi.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
+#include "effects/site.hpp"
+#include "graph/alignment.hpp"
 #include "inference/estimators.hpp"
 #include "inference/fit.hpp"
+#include "inference/free.hpp"
 
 namespace ppl {
+namespace {
+
+/// What a joint normal has learned of the old rows would be frozen, and taken for the new ones.
+void check_rows_stand_alone(Fit& fit, const std::string& plate) {
+  const auto has_plate = [&](const Site& site) {
+    return std::ranges::count(site.plates, plate, &Plate::name) > 0;
+  };
+  const Trace& guide = fit.fitted().guide;
+  const Trace parts = guide.only([&](const Site& site) {
+    return has_plate(site) && site.distribution.as<Marginal>() != nullptr;
+  });
+  for (const Site& joint : guide.sites()) {
+    if (joint.space != Site::Space::Auxiliary || has_plate(joint)) continue;
+    for (const Site& part : parts.sites()) {
+      if (!depends_on(part.value, joint.value)) continue;
+      fail(part, fmt::format("its guide ties the rows of plate \"{0}\" together, so it cannot take "
+                             "new ones; fit it with MeanField or Blocks{{{{\"{0}\"}}}}",
+                             plate));
+    }
+  }
+}
+
+}  // namespace
 
 SVI::SVI(Model model, Guide guide, const Optimizer& optimizer, const FitOptions& options)
     : Trainer(std::make_unique<Fit>(std::move(model), std::move(guide), optimizer, options)) {}
@@ -25,8 +53,11 @@ SVI SVI::for_new_rows(const Model& model, const std::vector<std::string>& plates
 
 SVI SVI::for_new_rows(const Model& model, const Guide& guide,
                       const std::vector<std::string>& plates, const Optimizer& optimizer) {
-  for (const std::string& name : plates) fit().minibatches().declared(name);
-  fit().fitted();
+  for (const std::string& name : plates) {
+    fit().minibatches().declared(name);
+    check_rows_stand_alone(fit(), name);
+  }
+  fit().fitted();  // It brings the curvature of a Laplace approximation up to date.
   NamedTensors frozen;
   for (const Parameter& stored : fit().parameters().all()) {
     const bool is_per_row =
@@ -36,12 +67,12 @@ SVI SVI::for_new_rows(const Model& model, const Guide& guide,
   const auto freeze = [frozen](const Model& part) {
     return handle(substitute(part, frozen), Evaluation());
   };
-  const auto partly_frozen = [freeze, guide](const Trace& prior) {
+  const auto frozen_guide = [freeze, guide](const Trace& prior) {
     freeze([&] { guide(prior); })();
   };
   FitOptions options = fit().options();
   options.start.values.clear();
-  return {freeze(model), partly_frozen, optimizer, options};
+  return {freeze(model), frozen_guide, optimizer, options};
 }
 
 const std::vector<SiteInfo>& SVI::sites() const { return fit().sites(); }

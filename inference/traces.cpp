@@ -20,10 +20,14 @@ class Guided : public Handler {
       : guide_(guide), replay_(guide), options_(options) {}
 
   void process(Site& site) override {
-    if (site.kind != Site::Kind::Latent || site.value.defined()) return;
+    if (site.kind != Site::Kind::Latent) return;
     if (is_latent(guide_.find(site.name))) {
+      if (site.value.defined())
+        fail(site,
+             "the model gives it a value, so the guide's draw would go unused; remove it from the "
+             "guide");
       replay_.process(site);
-    } else {
+    } else if (!site.value.defined()) {
       stand_in(site);
     }
   }

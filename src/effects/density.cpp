@@ -36,6 +36,17 @@ Tensor without_nan_in_data(const Tensor& x) {
   })[0];
 }
 
+/// Some value that the site could have.
+Tensor placeholder(const Site& site) {
+  const Support support = site.distribution.support();
+  const DType dtype = site.value.dtype();
+  if (!support.is_discrete() && is_real(dtype))
+    return support.constrain(zeros(support.unconstrained_shape(site.shape()), dtype));
+  if (event_rank(site) == 0 || !support.high.defined()) return zeros({}, dtype);
+  // A vector of counts may have to sum to its bound.
+  return where(equal(arange(site.shape().back()), 0), cast(support.high, dtype), 0);
+}
+
 }  // namespace
 
 Shape shape_of(const Plates& plates) {
@@ -76,13 +87,7 @@ Tensor masked(const Site& site, const Tensor& pointwise) {
 
 Tensor safe_value(const Site& site) {
   if (!site.mask.defined() || site.kind != Site::Kind::Observed) return site.value;
-  const Support support = site.distribution.support();
-  const DType dtype = site.value.dtype();
-  const Tensor inside =
-      support.is_discrete() || !is_real(dtype)
-          ? zeros({}, dtype)
-          : support.constrain(zeros(support.unconstrained_shape(site.shape()), dtype));
-  return where(site.mask, site.value, stop_gradient(inside));
+  return where(site.mask, site.value, stop_gradient(placeholder(site)));
 }
 
 Plates Site::batch_plates() const { return {plates.begin(), plates.end() - event_rank(*this)}; }

@@ -74,7 +74,12 @@ void Replay::process(Site& site) {
 
 void Condition::process(Site& site) {
   const auto given = values_.find(site.name);
-  if (given == values_.end() || !site.distribution.defined()) return;
+  if (given == values_.end() || site.kind == Site::Kind::Noise) return;
+  if (!site.distribution.defined()) {
+    fail(site,
+         "it has no distribution here, so it cannot be conditioned on; condition a latent before "
+         "it is non-centred, and set other sites with Substitute or Intervene");
+  }
   site.kind = Site::Kind::Observed;
   give(site, given->second);
 }
@@ -103,14 +108,18 @@ SiteTest named(std::vector<std::string> names) {
   };
 }
 
-// A hidden site still needs noise, and the plates that are in scope.
+// A hidden site still needs the plates that are in scope, and noise. That is asked for by a site of
+// its own, which any scans and prefixes further out do see, or their draws would repeat.
 void Block::process(Site& site) {
-  if (!hidden_(site)) return;
-  Handlers needed = handlers_outside(*this);
-  std::erase_if(needed, [](Handler* outer) {
-    return dynamic_cast<Seed*>(outer) == nullptr && dynamic_cast<Plate*>(outer) == nullptr;
-  });
-  offer(site, needed);
+  if (site.kind == Site::Kind::Noise || !hidden_(site)) return;
+  const Handlers outside = handlers_outside(*this);
+  Handlers plates = outside;
+  std::erase_if(plates, [](Handler* outer) { return dynamic_cast<Plate*>(outer) == nullptr; });
+  offer(site, plates);
+  if (site.distribution.defined() && !site.value.defined() && !site.noise) {
+    site.noise =
+        send({.kind = Site::Kind::Noise, .name = site.name, .plates = site.plates}, outside).noise;
+  }
   site.stop = true;
 }
 

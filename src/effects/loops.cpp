@@ -142,6 +142,14 @@ class StepSites : public LoopBody {
     // Those from outside span the steps, and are applied there.
     site.scale = own_scale;
     site.mask = own_mask;
+    // The body checks its data, though, and so must know which of them are missing.
+    if (site.kind == Kind::Observed && whole.mask.defined()) {
+      per_event(whole, whole.mask);
+      const Shape shape = with_rank(whole.mask.shape(), static_cast<int>(whole.plates.size()));
+      const Tensor all = broadcast_to(whole.mask, with_axis(shape, lifted.axis, steps.axis()));
+      const Tensor keep = loop_->slice_of(move_axis(all, lifted.axis, 0));
+      site.mask = own_mask.defined() ? logical_and(own_mask, keep) : keep;
+    }
     sites_.push_back(std::move(lifted));
   }
 

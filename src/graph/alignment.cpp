@@ -64,6 +64,11 @@ void follow(const Tensors& roots, Following& following) {
     } else if (y->op == Op::Result) {
       const Body& body = y->inputs[0]->body();
       const Following& inside = bodies.at(id(y->inputs[0]));
+      // A condition that depends on the source decides for every element which steps run.
+      if (body.condition && inside.contains(id(body.arguments[*body.condition]))) {
+        note(following, y, no_axis);
+        continue;
+      }
       const int number = y->axis() % body.first_history();
       const auto found =
           inside.find(id(number < body.carries ? body.arguments[number] : body.results[number]));
