@@ -1,6 +1,9 @@
 // `operator new` ends in the C library's functions, so counting those counts both.
 #include "allocations.hpp"
 
+#include <malloc.h>
+
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <cstddef>
@@ -10,9 +13,24 @@ namespace {
 std::atomic<std::int64_t> count;
 std::atomic<std::int64_t> bytes;
 
+/// Negative unless it is being watched, since asking for the heap's size is slow.
+std::atomic<std::int64_t> peak = -1;
+
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+extern "C" std::size_t __sanitizer_get_current_allocated_bytes();
+std::size_t heap_in_use() { return __sanitizer_get_current_allocated_bytes(); }
+#else
+std::size_t heap_in_use() {
+  const struct mallinfo2 heap = mallinfo2();
+  return heap.uordblks + heap.hblkhd;
+}
+#endif
+
 void note(std::size_t size) {
   ++count;
   bytes += static_cast<std::int64_t>(size);
+  if (peak >= 0 && size >= 4096)
+    peak = std::max(peak.load(), static_cast<std::int64_t>(heap_in_use() + size));
 }
 
 }  // namespace
@@ -66,6 +84,13 @@ Allocations allocations_during(const std::function<void()>& action) {
   const Allocations before{count, bytes};
   action();
   return {count - before.count, bytes - before.bytes};
+}
+
+std::int64_t peak_heap_during(const std::function<void()>& action) {
+  const auto before = static_cast<std::int64_t>(heap_in_use());
+  peak = before;
+  action();
+  return peak.exchange(-1) - before;
 }
 
 }  // namespace ppl::test

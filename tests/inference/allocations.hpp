@@ -12,5 +12,7 @@ struct Allocations {
 };
 
 Allocations allocations_during(const std::function<void()>& action);
+/// The most by which the heap in use grows meanwhile, as seen at each allocation of a page or more.
+std::int64_t peak_heap_during(const std::function<void()>& action);
 
 }  // namespace ppl::test

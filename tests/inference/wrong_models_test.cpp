@@ -119,6 +119,123 @@ TEST_CASE("wrong guides") {
                 MeanField{.initial_scale = 0});
 }
 
+TEST_CASE("the usual mistakes are told with their remedies") {
+  const auto coin = [] { sample("k", Bernoulli(0.5)); };
+  check_refused(R"(sample "mu": an earlier site has this name; give each its own, or use a plate)",
+                [] {
+                  one_latent();
+                  one_latent();
+                });
+  check_refused(
+      R"(sample "k": the guide does not sample it; add it there, sum it out with {.elbo = {.enumerate = true}}, or observe it)",
+      coin, no_guide);
+  check_refused(
+      R"(sample "s": the guide's Normal gives values that the model's Gamma cannot)",
+      [] { sample("s", Gamma(2, 1)); }, [] { sample("s", Normal(0, 1)); });
+  check_refused(
+      "Give it a distribution with that support, or use an automatic guide",
+      [] { sample("p", Beta(2, 1)); }, [] { sample("p", Uniform(0, 2)); });
+  check_refused(
+      R"(sample "k": Bernoulli is discrete, and an automatic guide needs real latents; sum it out with {.elbo = {.enumerate = true}}, give it a guide of your own)",
+      coin);
+  const auto outside = [] { observe("y", Gamma(2, 1), -1.0); };
+  check_refused(R"(observe "y": the data have the negative value -1, which Gamma cannot give)",
+                outside);
+  check_refused("choose another distribution, or leave those elements out with a Mask", outside);
+}
+
+TEST_CASE("wrong automatic guides") {
+  const Model rows = latent_per_row(tensor({1, 2, 3, 4}), 2);
+  for (const Guide& guide : {Guide(FullRank{}), Guide(LowRank{}), Guide(LaplaceApproximation{})}) {
+    check_refused(
+        R"(sample "z": plate "row" has a batch, so this guide cannot tie its rows together; use Blocks{{"row"}})",
+        rows, guide);
+  }
+  check_refused(R"(Blocks: no latent has a plate "gene")", rows, Blocks{{"gene"}});
+  check_refused(R"(sample "z": PerSite lists it twice; put it in one group)", rows,
+                PerSite{{{{"z"}, MAP{}}, {{"z"}, MAP{}}}});
+  check_refused(R"(there is no site "x"; the sites are: "z" "y")", rows, PerSite{{{{"x"}, MAP{}}}});
+}
+
+TEST_CASE("wrong handlers") {
+  check_refused(
+      R"(sample "mu": the model gives it a value, so the guide's draw would go unused; remove it)",
+      substitute(one_latent, {{"mu", 1.0}}), one_latent);
+  check_refused(R"(sample "s": Gamma has no location and scale to take out)",
+                reparam([] { sample("s", Gamma(2, 1)); }, {"s"}));
+  check_refused(
+      R"("mu": it has no distribution here, so it cannot be conditioned on; condition a latent before it is non-centred)",
+      condition(reparam(one_latent, {"mu"}), {{"mu", 1.0}}));
+  check_refused(R"(sample "mu": its mask or scale has shape [3], but its plates give [])",
+                mask(one_latent, ones({3})));
+  check_refused("its mask or scale varies within one value of Dirichlet",
+                mask([] { sample("p", Dirichlet(ones({3})), {three()}); }, tensor({1, 0, 1})));
+}
+
+TEST_CASE("latents that cannot be summed out") {
+  const auto check_intractable = [](const std::string& message, const Model& model) {
+    check_says(message, [&] {
+      const SVI svi(model, no_guide, {}, fit_on_device({.elbo = {.enumerate = true}}));
+    });
+  };
+  const auto coin = [](const std::string& name, const Plates& plates) {
+    return sample(name, Bernoulli(0.5), plates);
+  };
+  check_intractable(
+      R"(sample "k": it is summed out above plate "row", which has a batch, and a minibatch would give a biased sum; remove the batch)",
+      [&] { observe("y", Normal(coin("k", {}), 1), batched().take(ones({4})), {batched()}); });
+  check_intractable(
+      R"(sample "k": it cannot be summed out element by element, since "y" lacks one of its plates or mixes their elements; use each element)",
+      [&] { observe("y", Normal(cumsum(coin("k", {three()}), 0), 1), ones({3}), {three()}); });
+  check_intractable(
+      "across plates that are not nested, so no exact sum is tractable; sample one", [&] {
+        const Plate other("other", 2);
+        observe("y", Normal(expand_dims(coin("a", {three()}), 1) + coin("b", {other}), 1),
+                ones({3, 2}), {three(), other});
+      });
+  check_intractable(
+      R"(sample "k": it is summed out, so it and "y" must be scaled by the same number)", [&] {
+        const Tensor k = coin("k", {});
+        const Scope tempered{Scale(0.5)};
+        observe("y", Normal(k, 1), 1.0);
+      });
+  check_intractable(
+      R"(sample "k": the guide does not sample it, and it has no fixed number of values to enumerate; add it there)",
+      [] { sample("k", Poisson(1)); });
+  check_intractable(R"(sample "k": it cannot be summed out element by element)", [] {
+    const auto step = [](const Tensors& last, const Tensors&) {
+      return ScanResult{{sample("k", Bernoulli(0.2 + last[0] / 2))}};
+    };
+    scan(step, {zeros({})}, {}, {.length = 3});
+  });
+}
+
+TEST_CASE("wrong objectives and starts") {
+  const auto fit = [](const Model& model, const Guide& guide, const FitOptions& options) {
+    return [=] { const SVI svi(model, guide, {}, fit_on_device(options)); };
+  };
+  const Elbo weighted{.particles = 2, .importance_weighted = true};
+  const auto coin = [] { sample("k", Bernoulli(0.5)); };
+  const auto shared = [] {
+    observe("y", Normal(sample("mu", Normal(0, 1)), 1), batched().take(ones({4})), {batched()});
+  };
+  check_says(
+      R"(sample "k": the importance-weighted bound needs gradients through its draws, and Bernoulli has none; enumerate it)",
+      fit(coin, coin, {.elbo = weighted}));
+  check_says(
+      R"(cannot use minibatches of plate "row", since some latents are shared by its rows; remove its batch)",
+      fit(shared, MeanField{}, {.elbo = weighted}));
+  check_says("would bias the importance-weighted bound",
+             fit(one_latent, MeanField{},
+                 {.elbo = {.path_derivative = true, .importance_weighted = true}}));
+  check_says("particles is 0, but must be at least 1",
+             fit(one_latent, MeanField{}, {.elbo = {.particles = 0}}));
+  check_says(R"(sample "s": it is to start at the negative value -1, but takes)",
+             fit([] { sample("s", Gamma(2, 1)); }, MAP{}, {.start = {.values = {{"s", -1.0}}}}));
+  check_says(R"(observe "y": it is given a start, but no guide samples it)",
+             fit(shared, MAP{}, {.start = {.values = {{"y", 1.0}}}}));
+}
+
 TEST_CASE("wrong settings") {
   const auto fit = [](const Adam& adam, const FitOptions& options) {
     return [=] { const SVI svi(one_latent, MAP{}, adam, fit_on_device(options)); };
