@@ -154,7 +154,7 @@ TEST_CASE("the last plates of a site are its event axes") {
   check_close(weighted.log_density(), {std::log(1.5) + 3 * std::log(3)}, 1e-6);
   weighted.scale = tensor({1, 2, 3});
   check_contains(error_of([&] { weighted.log_density(); }),
-                 "its scale varies within one value of Dirichlet");
+                 "its mask or scale varies within one value of Dirichlet");
 }
 
 TEST_CASE("event plates must be there, whole, and of the right size") {
