@@ -202,7 +202,7 @@ TEST_CASE("latents that cannot be summed out") {
   check_intractable(
       R"(sample "k": the guide does not sample it, and it has no fixed number of values to enumerate; add it there)",
       [] { sample("k", Poisson(1)); });
-  check_intractable(R"(sample "k": it cannot be summed out element by element)", [] {
+  check_intractable(R"(sample "k": its elements depend on each other, as in a Markov chain)", [] {
     const auto step = [](const Tensors& last, const Tensors&) {
       return ScanResult{{sample("k", Bernoulli(0.2 + last[0] / 2))}};
     };
