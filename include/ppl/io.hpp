@@ -1,15 +1,39 @@
 // Data from files. Link `ppl::io` for these.
 //
-//   Data counts = open_matrix("cells.h5ad");
+//   Data counts = open_matrix("cells.h5ad", {.layer = "counts"});
+//   Data spots = open_matrix("genes_by_spots.csv.gz", {.transpose = true});
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "ppl/data.hpp"
 
 namespace ppl {
 
-/// Cells by genes from an h5ad file.
-Data open_matrix(const std::string& path);
+/// Which of a file's matrices to read, and how. An option that the format lacks is an error.
+struct ReadOptions {
+  /// What messages and memory reports call the data. Empty takes the file's name.
+  std::string name{};
+  /// A layer of an h5ad or loom file, or h5ad's "raw". Empty takes the main matrix.
+  std::string layer{};
+  /// One of the genomes of a 10x HDF5 file.
+  std::string genome{};
+  /// The kind of features to keep, or "all". Empty takes "Gene Expression", or the only kind.
+  std::string feature_type{};
+  /// A dataset of any HDF5 file, to be read as a plain matrix.
+  std::string path{};
+  /// What labels the genes: a column of `var`, a loom row attribute, or "id" for 10x. Empty takes
+  /// their symbols. In CSV, the name of a first column that holds labels though it has numbers.
+  std::string labels{};
+  /// Swaps rows and columns, where the format does not say which are the cells.
+  bool transpose = false;
+  /// As for `DataBuilder`.
+  std::int64_t memory_limit = DataBuilder::default_memory_limit;
+};
+
+/// Reads h5ad, loom, 10x HDF5 and 10x Matrix Market folders as cells by genes, and CSV, TSV and
+/// other HDF5 or Matrix Market files as they are stored. The format is told from the content.
+Data open_matrix(const std::string& path, const ReadOptions& options = {});
 
 }  // namespace ppl

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "io/matrix.hpp"
 #include "ppl/version.hpp"
 
 namespace ppl::cli {
@@ -38,7 +39,14 @@ constexpr const char* examples = R"(Examples:
   ppl plan demo/spec.toml
   ppl fit demo/spec.toml --out demo/fit --epochs 50
   ppl fit examples/cells.toml --set data.counts.file=mine.h5ad --out results
+  ppl inspect mine.h5ad --layer counts
   ppl devices --check)";
+
+std::string flag_of(const char* key) {
+  std::string flag = fmt::format("--{}", key);
+  std::ranges::replace(flag, '_', '-');
+  return flag;
+}
 
 void add_command(CLI::App& app, Request& request, Request::Command kind, const char* name,
                  const char* help) {
@@ -62,13 +70,26 @@ void add_command(CLI::App& app, Request& request, Request::Command kind, const c
 
   for (const FitFlag& flag : fit_flags) {
     if (kind == Request::Command::Simulate && !flag.affects_simulation) continue;
-    std::string option = fmt::format("--{}", flag.key);
-    std::ranges::replace(option, '_', '-');
+    const std::string option = flag_of(flag.key);
     const auto assign = [&request, flag, option](const std::string& value) {
       request.overrides.push_back({fmt::format("fit.{}={}", flag.key, value), option});
     };
     command->add_option_function<std::string>(option, assign, flag.help)->type_name(flag.value);
   }
+}
+
+void add_inspect_command(CLI::App& app, Request& request) {
+  CLI::App* command = app.add_subcommand("inspect", "Say what a data file holds, as it is read");
+  command->callback([&request] { request.command = Request::Command::Inspect; });
+  command->add_option("FILE", request.file, "A data file, or a 10x folder")
+      ->required()
+      ->type_name("");
+  command->add_flag("--json", request.json, "Print JSON");
+  for (const io::TextOption& option : io::text_options) {
+    command->add_option(flag_of(option.key), request.options.*option.value, option.help)
+        ->type_name("NAME");
+  }
+  command->add_flag("--transpose", request.options.transpose, "Swap rows and columns");
 }
 
 void add_devices_command(CLI::App& app, Request& request) {
@@ -109,6 +130,7 @@ std::optional<Request> parse_arguments(int argc, const char* const* argv) {
   add_command(app, request, Command::Fit, "fit", "Fit a spec, and write its results");
   add_command(app, request, Command::Plan, "plan", "Check a spec, and print its sites and memory");
   add_command(app, request, Command::Simulate, "simulate", "Draw data from a spec's model");
+  add_inspect_command(app, request);
   add_devices_command(app, request);
 
   try {

@@ -6,18 +6,22 @@
 #include <string>
 #include <vector>
 
+#include "ppl/io.hpp"
 #include "spec/document.hpp"
 
 namespace ppl::cli {
 
 struct Request {
-  enum class Command : std::uint8_t { Fit, Plan, Simulate, Devices };
+  enum class Command : std::uint8_t { Fit, Plan, Simulate, Inspect, Devices };
 
   Command command = Command::Fit;
   std::string spec;
   /// Each --set in order, then the flags, which are short for keys of [fit].
   std::vector<spec::Override> overrides;
   std::string out;
+  /// What to inspect, and how.
+  std::string file;
+  ReadOptions options;
   bool force = false;
   bool json = false;
   bool check = false;

@@ -9,7 +9,9 @@
 
 #include "cli/arguments.hpp"
 #include "cli/devices.hpp"
+#include "cli/inspect.hpp"
 #include "cli/terminal.hpp"
+#include "io/matrix.hpp"
 #include "spec/jobs/fit.hpp"
 #include "spec/jobs/json.hpp"
 #include "spec/jobs/plan.hpp"
@@ -62,6 +64,12 @@ Exit simulate(const spec::Spec& spec, const Request& request) {
   return Exit::Done;
 }
 
+Exit inspect(const Request& request) {
+  const io::Matrix matrix = io::read_matrix(request.file, request.options);
+  std::cout << (request.json ? describe_in_json(matrix) : describe(matrix));
+  return Exit::Done;
+}
+
 Exit devices(const Request& request) {
   if (request.check) return check_devices(std::cout) ? Exit::Done : Exit::Failed;
   print_devices(std::cout);
@@ -74,6 +82,7 @@ Exit run(const Request& request) {
     case Request::Command::Fit: return fit(spec(), request);
     case Request::Command::Plan: return plan(spec(), request);
     case Request::Command::Simulate: return simulate(spec(), request);
+    case Request::Command::Inspect: return inspect(request);
     case Request::Command::Devices: return devices(request);
   }
   return Exit::WrongInput;

@@ -1,4 +1,7 @@
 find_package(HDF5 1.10 REQUIRED COMPONENTS C HL)
+find_package(liblzf CONFIG REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(Iconv REQUIRED)
 
 # A target of our own, because the tests make their files with the C API too.
 add_library(ppl_hdf5 INTERFACE)
@@ -9,4 +12,4 @@ ppl_sources(io_sources ${CMAKE_CURRENT_SOURCE_DIR})
 add_library(ppl_io STATIC ${io_sources})
 add_library(ppl::io ALIAS ppl_io)
 ppl_internal(ppl_io)
-target_link_libraries(ppl_io PUBLIC ppl::ppl PRIVATE ppl_hdf5)
+target_link_libraries(ppl_io PUBLIC ppl::ppl PRIVATE ppl_hdf5 liblzf::liblzf ZLIB::ZLIB Iconv::Iconv)

@@ -79,6 +79,13 @@ class Dataset : public Object {
  public:
   using Object::Object;
 
+  /// The names of the parts of each element. Empty unless elements are records.
+  std::vector<std::string> fields() const;
+  /// One of those parts, which can be read like a dataset of its own.
+  Dataset field(const std::string& name) const;
+  /// Empty unless it came from `field`.
+  const std::string& field_name() const { return field_name_; }
+
   Extents shape() const;
   /// Its length; an error unless it has one axis.
   std::int64_t length() const;
@@ -106,6 +113,9 @@ class Dataset : public Object {
   void resize(std::int64_t length) const;
   /// Names an axis, and makes `scale` its dimension scale.
   void label_axis(int axis, const std::string& name, const Dataset& scale) const;
+
+ private:
+  std::string field_name_;
 };
 
 /// Names may have several parts: "raw/X".
@@ -117,6 +127,8 @@ class Group : public Object {
   bool has_group(const std::string& name) const;
   /// In alphabetical order.
   std::vector<std::string> members() const;
+  /// The paths of the datasets at any depth.
+  std::vector<std::string> all_datasets() const;
   Group group(const std::string& name) const;
   Dataset dataset(const std::string& name) const;
 

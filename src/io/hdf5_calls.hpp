@@ -52,6 +52,9 @@ class Attempt {
   std::string_view action_;
 };
 
+/// Lets HDF5 read what h5py compressed with LZF. A host program's own filter is left in place.
+void provide_lzf(const Attempt& attempt);
+
 /// UTF-8 of any length.
 Id text_type(const Attempt& attempt);
 /// What HDF5 takes for values of `text_type`.

@@ -14,9 +14,24 @@
 namespace ppl::io::hdf5 {
 namespace {
 
+Id element_type(const Attempt& attempt, const Dataset& dataset) {
+  Id type = attempt.own(H5Dget_type(dataset.id()));
+  if (dataset.field_name().empty()) return type;
+  const int index = attempt.check(H5Tget_member_index(type, dataset.field_name().c_str()));
+  return attempt.own(H5Tget_member_type(type, index));
+}
+
+/// HDF5 matches fields by name, so a field is read as records that have no other.
+Id memory_type(const Attempt& attempt, const Dataset& dataset, hid_t element) {
+  if (dataset.field_name().empty()) return attempt.own(H5Tcopy(element));
+  Id record = attempt.own(H5Tcreate(H5T_COMPOUND, H5Tget_size(element)));
+  attempt.check(H5Tinsert(record, dataset.field_name().c_str(), 0, element));
+  return record;
+}
+
 H5T_class_t type_class(const Dataset& dataset) {
   const Attempt attempt(dataset.location(), "read its type");
-  return attempt.check(H5Tget_class(attempt.own(H5Dget_type(dataset.id()))));
+  return attempt.check(H5Tget_class(element_type(attempt, dataset)));
 }
 
 /// The block as a selection in the dataset's space, once it is known to hold `count` elements.
@@ -72,7 +87,8 @@ void read_block(const Dataset& dataset, const Block& block, hid_t type, void* ou
   if (count == 0) return;
   const Id memory = make_space(attempt, block.shape);
   try {
-    attempt.check(H5Dread(dataset.id(), type, memory, selection, H5P_DEFAULT, out));
+    attempt.check(H5Dread(dataset.id(), memory_type(attempt, dataset, type), memory, selection,
+                          H5P_DEFAULT, out));
   } catch (const Error&) {
     blame_missing_filter(attempt, dataset);
     throw;
@@ -89,6 +105,27 @@ void write_block(const Dataset& dataset, const Block& block, hid_t type, const v
 }
 
 }  // namespace
+
+std::vector<std::string> Dataset::fields() const {
+  if (type_class(*this) != H5T_COMPOUND) return {};
+  const Attempt attempt(location(), "read its type");
+  const Id type = element_type(attempt, *this);
+  std::vector<std::string> names(attempt.check(H5Tget_nmembers(type)));
+  for (unsigned i = 0; i < names.size(); ++i) {
+    char* name = H5Tget_member_name(type, i);
+    if (name != nullptr) names[i] = name;
+    H5free_memory(name);
+  }
+  return names;
+}
+
+Dataset Dataset::field(const std::string& name) const {
+  const Attempt attempt(location(), "open it");
+  attempt.check(H5Iinc_ref(id()));
+  Dataset part(Id(static_cast<hid_t>(id())), file(), path() + "/" + name);
+  part.field_name_ = name;
+  return part;
+}
 
 Extents Dataset::shape() const {
   const Attempt attempt(location(), "read its shape");
@@ -124,7 +161,7 @@ bool Dataset::holds_numbers() const { return holds_integers() || type_class(*thi
 
 std::string Dataset::type_name() const {
   const Attempt attempt(location(), "read its type");
-  const Id type = attempt.own(H5Dget_type(id()));
+  const Id type = element_type(attempt, *this);
   const std::size_t bits = 8 * H5Tget_size(type);
   switch (H5Tget_class(type)) {
     case H5T_INTEGER:
@@ -147,7 +184,7 @@ void Dataset::read(const Block& block, std::span<std::int64_t> out) const {
 std::vector<std::string> Dataset::read_text(std::int64_t begin, std::int64_t end) const {
   if (!holds_text()) fail(fmt::format("it should hold text, but holds {}", type_name()));
   const Attempt attempt(location(), "read it");
-  const Id type = attempt.own(H5Dget_type(id()));
+  const Id type = element_type(attempt, *this);
   TextBuffer buffer(attempt, type, end - begin);
   read_block(*this, {{begin}, {end - begin}}, type, buffer.data(), end - begin);
   return buffer.strings();

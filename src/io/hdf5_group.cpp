@@ -58,6 +58,7 @@ bool is_hdf5(const std::filesystem::path& path) {
 
 Group open_file(const std::filesystem::path& path) {
   const Attempt attempt(path.string(), "open it");
+  provide_lzf(attempt);
   return {attempt.own(H5Fopen(path.c_str(), H5F_ACC_RDONLY, frugal_access(attempt))), path.string(),
           ""};
 }
@@ -93,6 +94,22 @@ std::vector<std::string> Group::members() const {
   };
   attempt.check(H5Literate(id(), H5_INDEX_NAME, H5_ITER_INC, nullptr, add, &names));
   return names;
+}
+
+std::vector<std::string> Group::all_datasets() const {
+  const Attempt attempt(location(), "list its members");
+  std::vector<std::string> paths;
+  const auto add = [](hid_t /*group*/, const char* path, const H5L_info_t* link, void* out) {
+    // Other links lead nowhere, out of the file, or to what is listed anyway.
+    if (link->type == H5L_TYPE_HARD)
+      static_cast<std::vector<std::string>*>(out)->emplace_back(path);
+    return herr_t{0};
+  };
+  attempt.check(H5Lvisit(id(), H5_INDEX_NAME, H5_ITER_INC, add, &paths));
+  std::erase_if(paths, [&](const std::string& path) {
+    return H5Iget_type(attempt.own(H5Oopen(id(), path.c_str(), H5P_DEFAULT))) != H5I_DATASET;
+  });
+  return paths;
 }
 
 Group Group::group(const std::string& name) const {

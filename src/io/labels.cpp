@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <span>
 #include <unordered_map>
 #include <utility>
@@ -114,6 +115,14 @@ std::vector<std::string> make_unique_labels(std::vector<std::string> labels) {
     while (!next_suffix.emplace(label, 1).second) label = fmt::format("{}-{}", stem, suffix++);
   }
   return labels;
+}
+
+std::string plain_name(std::string_view name) {
+  std::string letters;
+  for (const unsigned char letter : name) {
+    if (std::isalnum(letter) != 0) letters += static_cast<char>(std::tolower(letter));
+  }
+  return letters;
 }
 
 }  // namespace ppl::io

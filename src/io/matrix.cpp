@@ -4,39 +4,70 @@
 #include <fmt/core.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <system_error>
 
-#include "io/h5ad_reader.hpp"
 #include "io/hdf5.hpp"
+#include "io/readers.hpp"
 #include "ppl/error.hpp"
-#include "ppl/io.hpp"
 
 namespace ppl::io {
+namespace {
 
-Matrix read_matrix(const std::filesystem::path& path, const ReadOptions& options) {
+Matrix read_hdf5(const hdf5::Group& file, const ReadOptions& options) {
+  if (options.path.empty()) {
+    if (is_h5ad(file)) return read_h5ad(file, options);
+    if (is_loom(file)) return read_loom(file, options);
+    if (is_10x(file)) return read_10x(file, options);
+  }
+  return read_plain_hdf5(file, options);
+}
+
+Matrix read_any(const std::filesystem::path& path, const ReadOptions& options) {
   std::error_code error;
   const std::filesystem::file_status status = std::filesystem::status(path, error);
   if (error) throw Error(fmt::format("{}: cannot open it: {}", path.string(), error.message()));
-  if (!std::filesystem::is_regular_file(status) || !hdf5::is_hdf5(path)) {
-    throw Error(fmt::format(
-        "{}: it is not an HDF5 file. ppl reads h5ad, which anndata writes with `write_h5ad`",
-        path.string()));
+  if (is_directory(status)) return read_matrix_market(path, options);
+  if (!is_regular_file(status)) {
+    // Telling the format takes more than one look at the start.
+    throw Error(fmt::format("{}: it is a pipe or a device; save it as a file", path.string()));
   }
-  const hdf5::Group file = hdf5::open_file(path);
-  if (!is_h5ad(file)) {
-    file.fail(fmt::format(
-        "it is HDF5 but not h5ad, which has obs and var where this has [{}]. Convert it with "
-        "anndata's `write_h5ad`",
-        fmt::join(file.members(), ", ")));
-  }
+  if (hdf5::is_hdf5(path)) return read_hdf5(hdf5::open_file(path), options);
+  if (is_matrix_market(path)) return read_matrix_market(path, options);
+  return read_text_matrix(path, options);
+}
 
+}  // namespace
+
+void check_options(const std::string& location, std::string_view format, const ReadOptions& options,
+                   std::initializer_list<std::string_view> taken) {
+  const auto check = [&](std::string_view key, bool set) {
+    if (!set || std::ranges::count(taken, key) > 0) return;
+    throw Error(fmt::format("{}: `{}` does not apply to {}, which takes: {}", location, key, format,
+                            fmt::join(taken, ", ")));
+  };
+  for (const TextOption& option : text_options) check(option.key, !(options.*option.value).empty());
+  check("transpose", options.transpose);
+}
+
+void fail_layer(const hdf5::Group& file, const std::string& missing,
+                const std::vector<std::string>& layers) {
+  if (layers.empty()) file.fail(fmt::format("it has no {}, and no other layers", missing));
+  file.fail(
+      fmt::format("it has no {}. Set `layer` to one of: {}", missing, fmt::join(layers, ", ")));
+}
+
+Matrix read_matrix(const std::filesystem::path& path, const ReadOptions& options) {
   ReadOptions named = options;
-  if (named.name.empty()) named.name = path.filename().string();
-  Matrix matrix = read_h5ad(file, named);
+  // A folder's path may end in a slash.
+  if (named.name.empty()) named.name = (path / "").parent_path().filename().string();
+  Matrix matrix = read_any(path, named);
   matrix.origin.file = path;
   return matrix;
 }
 
 }  // namespace ppl::io
 
-ppl::Data ppl::open_matrix(const std::string& path) { return io::read_matrix(path).data; }
+ppl::Data ppl::open_matrix(const std::string& path, const ReadOptions& options) {
+  return io::read_matrix(path, options).data;
+}

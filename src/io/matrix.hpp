@@ -3,37 +3,46 @@
 //   Matrix counts = read_matrix("cells.h5ad", {.name = "counts", .layer = "spliced"});
 #pragma once
 
-#include <cstdint>
+#include <array>
 #include <filesystem>
 #include <string>
 #include <vector>
 
 #include "io/labels.hpp"
 #include "ppl/data.hpp"
+#include "ppl/io.hpp"
 
 namespace ppl::io {
 
-struct ReadOptions {
-  /// What messages and memory reports call the data. Empty takes the file's name.
-  std::string name{};
-  /// A layer of an h5ad file, or "raw". Empty takes `X`.
-  std::string layer{};
-  /// The `var` column that labels the genes. Empty takes their symbols, else the index.
-  std::string labels{};
-  std::int64_t memory_limit = DataBuilder::default_memory_limit;
+/// An option that takes text, under the name that specs, flags and messages give it.
+struct TextOption {
+  const char* key;
+  std::string ReadOptions::* value;
+  const char* help;
+};
+
+inline constexpr std::array text_options = {
+    TextOption{"layer", &ReadOptions::layer, "A layer of an h5ad or loom file, or raw"},
+    TextOption{"genome", &ReadOptions::genome, "One genome of a 10x HDF5 file"},
+    TextOption{"feature_type", &ReadOptions::feature_type,
+               "The kind of features to keep, or all (default: Gene Expression)"},
+    TextOption{"path", &ReadOptions::path, "A dataset of an HDF5 file"},
+    TextOption{"labels", &ReadOptions::labels, "The column to take labels from; id for 10x"},
 };
 
 /// Where a matrix came from. Its sizes and totals are in `Data::info`.
 struct Origin {
   std::filesystem::path file;
-  /// "h5ad".
+  /// "h5ad", "10x HDF5 v3", "text".
   std::string format;
-  /// "X", "layers/counts", "raw/X".
+  /// "X", "layers/counts", "matrix.mtx.gz". Empty where the file is the matrix.
   std::string dataset;
-  /// As the file has it: "CSR int32", "dense float64".
+  /// As the file has it: "CSR int32", "dense float64", "separated by tabs".
   std::string storage;
-  /// Every value that `ReadOptions::layer` can take for this file.
+  /// The values that these options can take for this file.
   std::vector<std::string> layers;
+  std::vector<std::string> genomes;
+  std::vector<std::string> feature_types;
 };
 
 struct Matrix {
@@ -44,8 +53,7 @@ struct Matrix {
   Origin origin;
 };
 
-/// Tells the format from the content, and repacks the rows in one pass. The file is closed on
-/// return.
+/// Tells the format from the content, and repacks the rows. The file is closed on return.
 Matrix read_matrix(const std::filesystem::path& path, const ReadOptions& options = {});
 
 }  // namespace ppl::io

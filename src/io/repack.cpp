@@ -5,27 +5,25 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
 
-#include "ppl/log.hpp"
+#include "io/entries.hpp"
 
 namespace ppl::io {
 namespace {
 
-/// Above this share of non-zeros, sparse rows save too little work to pay for their lookups.
-constexpr double dense_share = 0.4;
-
-/// Elements that are read at once, unless a row or a band of chunks is longer.
+/// Elements that are read at once, unless a dense row or a band of chunks is longer.
 constexpr std::int64_t window = std::int64_t{1} << 16;
-constexpr std::int64_t widest_band = std::int64_t{1} << 22;
+constexpr std::int64_t largest_tile = std::int64_t{1} << 22;
 
 void check_shape(const hdf5::Object& matrix, const hdf5::Extents& shape,
                  const RepackTarget& target) {
-  if (shape != hdf5::Extents{target.rows.size(), target.columns.size()}) {
+  if (shape != hdf5::Extents{target.rows.size(), target.columns.stored()}) {
     matrix.fail(fmt::format("its shape is [{}], but the file names {} rows and {} columns",
-                            fmt::join(shape, ", "), target.rows.size(), target.columns.size()));
+                            fmt::join(shape, ", "), target.rows.size(), target.columns.stored()));
   }
   if (shape[0] == 0 || shape[1] == 0) {
     matrix.fail(fmt::format("it is empty, with {} rows and {} columns", shape[0], shape[1]));
@@ -42,35 +40,56 @@ void check_integers(const hdf5::Dataset& dataset) {
   dataset.fail(fmt::format("it should hold integers, but holds {}", dataset.type_name()));
 }
 
-/// `DataBuilder` would refuse the value too, but cannot give the labels.
-void check_finite(const hdf5::Dataset& source, const RepackTarget& target, std::int64_t row,
-                  std::int64_t column, float value) {
-  if (std::isfinite(value)) return;
-  source.fail(fmt::format(
-      "row {} (\"{}\"), column {} (\"{}\") holds {}, but values must be finite in float32", row,
-      target.rows[row], column, target.columns[column], value));
-}
-
-DataBuilder make_builder(const RepackTarget& target, double nonzeros) {
-  const double elements =
-      static_cast<double>(target.rows.size()) * static_cast<double>(target.columns.size());
-  const bool dense = nonzeros > dense_share * elements;
-  // Rows that are bound for the scratch file need not fill the memory first.
-  const bool fits =
-      (dense ? 4 * elements : 8 * nonzeros) <= static_cast<double>(target.memory_limit);
-  return {target.name, target.columns.size(), dense ? Layout::Dense : Layout::Sparse,
-          fits ? target.memory_limit : 0};
-}
-
-Data finish(DataBuilder builder, const hdf5::Dataset& source) {
-  constexpr double exact_limit = 1 << 24;
-  Data data = std::move(builder).finish();
-  if (std::max(data.info().max, -data.info().min) >= exact_limit && source.holds_integers()) {
-    warn(fmt::format("{}: integers beyond {} are rounded to float32", source.location(),
-                     static_cast<int>(exact_limit)));
+/// Takes values by their place in the file: a line, which is a row or a column of the target, and
+/// a position along it.
+class Receiver {
+ public:
+  /// `nonzeros` is an estimate over all of the file's columns.
+  Receiver(const hdf5::Dataset& source, Order order, const RepackTarget& target, double nonzeros)
+      : source_(&source), target_(&target), sorter_(target.options) {
+    if (order == Order::ByColumn) return;
+    const std::int64_t kept = target.columns.labels.size();
+    const double share = static_cast<double>(kept) / static_cast<double>(target.columns.stored());
+    packer_.emplace(target.options, target.rows.size(), kept, share * nonzeros);
   }
-  return data;
-}
+
+  void add(std::int64_t line, std::int64_t position, float value) {
+    if (value == 0) return;
+    const Entry entry{.row = packer_ ? line : position,
+                      .column = target_->columns.place(packer_ ? position : line),
+                      .value = value};
+    if (entry.column == Columns::left_out) return;
+    if (!std::isfinite(value)) refuse(entry);
+    if (packer_) {
+      packer_->add(entry);
+    } else {
+      sorter_.add(entry);
+    }
+  }
+
+  Data finish() && {
+    Data data =
+        packer_ ? std::move(*packer_).finish()
+                : std::move(sorter_).finish(target_->rows.size(), target_->columns.labels.size());
+    if (source_->holds_integers()) warn_if_rounded(data, source_->location());
+    return data;
+  }
+
+ private:
+  /// `DataBuilder` would refuse the value too, but cannot give the labels.
+  [[noreturn]] void refuse(const Entry& entry) const {
+    source_->fail(fmt::format(
+        R"(row {} ("{}"), column {} ("{}") holds {}, but values must be finite in float32)",
+        entry.row, target_->rows[entry.row], entry.column, target_->columns.labels[entry.column],
+        entry.value));
+  }
+
+  const hdf5::Dataset* source_;
+  const RepackTarget* target_;
+  /// Set where lines are rows, which need no sorting.
+  std::optional<RowPacker> packer_;
+  EntrySorter sorter_;
+};
 
 /// Hands out a list in order, in pieces of any length, while reading it a window at a time.
 template <class T>
@@ -102,34 +121,43 @@ class ListCursor {
   std::vector<T> buffer_;
 };
 
-/// Reads a dense matrix in bands of rows. A band spans whole chunks where that is affordable, so
-/// that each is decompressed once.
-class Bands {
+/// Reads a dense matrix in tiles. A tile spans whole chunks where that is affordable, so that each
+/// is decompressed once. Lines that are the target's rows must arrive in order, so are not cut.
+class Tiles {
  public:
-  explicit Bands(const hdf5::Dataset& matrix) : matrix_(&matrix), shape_(matrix.shape()) {
-    const hdf5::Extents chunk = matrix.chunk_shape();
-    const std::int64_t unit = chunk.empty() ? 1 : chunk[0];
-    const std::int64_t units = std::max<std::int64_t>(window / shape_[1] / unit, 1);
-    height_ = std::min(units * unit, std::max<std::int64_t>(widest_band / shape_[1], 1));
+  Tiles(const hdf5::Dataset& matrix, Order order) : matrix_(&matrix), shape_(matrix.shape()) {
+    hdf5::Extents chunk = matrix.chunk_shape();
+    if (chunk.empty()) chunk = {1, 1};
+    const auto at_least_one = [](std::int64_t count) { return std::max<std::int64_t>(count, 1); };
+    width_ = order == Order::ByRow
+                 ? shape_[1]
+                 : std::min(chunk[1] * at_least_one(window / chunk[0] / chunk[1]), shape_[1]);
+    height_ = std::min(chunk[0] * at_least_one(window / width_ / chunk[0]),
+                       at_least_one(largest_tile / width_));
   }
 
-  std::int64_t count() const { return (shape_[0] + height_ - 1) / height_; }
+  std::int64_t count() const { return (shape_[0] + height_ - 1) / height_ * across(); }
+
+  hdf5::Block block(std::int64_t tile) const {
+    const std::int64_t top = tile / across() * height_;
+    const std::int64_t left = tile % across() * width_;
+    return {{top, left}, {std::min(height_, shape_[0] - top), std::min(width_, shape_[1] - left)}};
+  }
 
   /// Valid until the next call.
-  std::span<const float> read(std::int64_t band) {
-    const std::int64_t rows = std::min(height_, shape_[0] - band * height_);
-    buffer_.resize(rows * shape_[1]);
-    matrix_->read({{band * height_, 0}, {rows, shape_[1]}}, buffer_);
+  std::span<const float> read(const hdf5::Block& block) {
+    buffer_.resize(block.shape[0] * block.shape[1]);
+    matrix_->read(block, buffer_);
     return buffer_;
   }
 
-  /// From bands spread over the matrix, since its rows are often sorted by kind.
+  /// From tiles spread over the matrix, since its rows are often sorted by kind.
   double estimate_nonzeros() {
     const std::int64_t samples = std::min<std::int64_t>(count(), 8);
     std::int64_t seen = 0;
     std::int64_t zeros = 0;
     for (std::int64_t i = 0; i < samples; ++i) {
-      const std::span<const float> values = read(i * count() / samples);
+      const std::span<const float> values = read(block(i * count() / samples));
       seen += std::ssize(values);
       zeros += std::count(values.begin(), values.end(), 0.0F);
     }
@@ -138,15 +166,19 @@ class Bands {
   }
 
  private:
+  std::int64_t across() const { return (shape_[1] + width_ - 1) / width_; }
+
   const hdf5::Dataset* matrix_;
   hdf5::Extents shape_;
+  std::int64_t width_;
   std::int64_t height_;
   std::vector<float> buffer_;
 };
 
 }  // namespace
 
-Data repack_csr(const hdf5::Group& matrix, const hdf5::Extents& shape, const RepackTarget& target) {
+Data repack_sparse(const hdf5::Group& matrix, const hdf5::Extents& shape, Order order,
+                   const RepackTarget& target) {
   check_shape(matrix, shape, target);
   const hdf5::Dataset data = matrix.dataset("data");
   const hdf5::Dataset indices = matrix.dataset("indices");
@@ -154,65 +186,65 @@ Data repack_csr(const hdf5::Group& matrix, const hdf5::Extents& shape, const Rep
   check_numbers(data);
   check_integers(indices);
   check_integers(indptr);
-  const std::int64_t rows = shape[0];
+  const bool by_row = order == Order::ByRow;
+  const char* const line_name = by_row ? "row" : "column";
+  const std::int64_t lines = shape[by_row ? 0 : 1];
+  const std::int64_t line_length = shape[by_row ? 1 : 0];
   const std::int64_t stored = data.length();
-  if (indices.length() != stored || indptr.length() != rows + 1) {
+  if (indices.length() != stored || indptr.length() != lines + 1) {
     matrix.fail(fmt::format(
-        "it is corrupt: {} values in {} rows need as many indices and {} offsets, not {} and {}",
-        stored, rows, rows + 1, indices.length(), indptr.length()));
+        "it is corrupt: {} values in {} {}s need as many indices and {} offsets, not {} and {}",
+        stored, lines, line_name, lines + 1, indices.length(), indptr.length()));
   }
 
-  DataBuilder builder = make_builder(target, static_cast<double>(stored));
+  Receiver receiver(data, order, target, static_cast<double>(stored));
   ListCursor<float> next_values(data);
   ListCursor<std::int64_t> next_indices(indices);
   ListCursor<std::int64_t> next_offsets(indptr);
-  std::vector<std::int32_t> columns;
   std::int64_t begin = next_offsets.next(1).front();
   if (begin != 0) indptr.fail(fmt::format("it is corrupt: it starts at {}, not at 0", begin));
-  for (std::int64_t row = 0; row < rows; ++row) {
+  for (std::int64_t line = 0; line < lines; ++line) {
     const std::int64_t end = next_offsets.next(1).front();
     if (end < begin || end > stored) {
       indptr.fail(fmt::format(
-          "it is corrupt: row {} runs from offset {} to {}, but offsets must rise from 0 to {}",
-          row, begin, end, stored));
+          "it is corrupt: {} {} runs from offset {} to {}, but offsets must rise from 0 to {}",
+          line_name, line, begin, end, stored));
     }
     const std::span<const float> values = next_values.next(end - begin);
-    const std::span<const std::int64_t> wide_columns = next_indices.next(end - begin);
-    columns.resize(values.size());
+    const std::span<const std::int64_t> positions = next_indices.next(end - begin);
     for (std::size_t i = 0; i < values.size(); ++i) {
-      if (wide_columns[i] < 0 || wide_columns[i] >= shape[1]) {
-        indices.fail(fmt::format("it is corrupt: row {} has column {}, outside 0 to {}", row,
-                                 wide_columns[i], shape[1] - 1));
+      if (positions[i] < 0 || positions[i] >= line_length) {
+        indices.fail(fmt::format("it is corrupt: {} {} has {} {}, outside 0 to {}", line_name, line,
+                                 by_row ? "column" : "row", positions[i], line_length - 1));
       }
-      check_finite(data, target, row, wide_columns[i], values[i]);
-      columns[i] = static_cast<std::int32_t>(wide_columns[i]);
+      receiver.add(line, positions[i], values[i]);
     }
-    builder.add_row(columns, values);
     begin = end;
   }
   if (begin != stored) {
     indptr.fail(
         fmt::format("it is corrupt: it ends at {}, but there are {} values", begin, stored));
   }
-  return finish(std::move(builder), data);
+  return std::move(receiver).finish();
 }
 
-Data repack_dense(const hdf5::Dataset& matrix, const RepackTarget& target) {
-  check_shape(matrix, matrix.shape(), target);
+Data repack_dense(const hdf5::Dataset& matrix, Order order, const RepackTarget& target) {
+  hdf5::Extents shape = matrix.shape();
+  if (order == Order::ByColumn) std::ranges::reverse(shape);
+  check_shape(matrix, shape, target);
   check_numbers(matrix);
-  const std::int64_t width = target.columns.size();
-  Bands bands(matrix);
-  DataBuilder builder = make_builder(target, bands.estimate_nonzeros());
-  std::int64_t row = 0;
-  for (std::int64_t band = 0; band < bands.count(); ++band) {
-    for (auto values = bands.read(band); !values.empty(); values = values.subspan(width), ++row) {
-      for (std::int64_t column = 0; column < width; ++column) {
-        check_finite(matrix, target, row, column, values[column]);
+  Tiles tiles(matrix, order);
+  Receiver receiver(matrix, order, target, order == Order::ByRow ? tiles.estimate_nonzeros() : 0);
+  for (std::int64_t tile = 0; tile < tiles.count(); ++tile) {
+    const hdf5::Block block = tiles.block(tile);
+    auto value = tiles.read(block).begin();
+    for (std::int64_t i = 0; i < block.shape[0]; ++i) {
+      for (std::int64_t j = 0; j < block.shape[1]; ++j) {
+        receiver.add(block.start[0] + i, block.start[1] + j, *value++);
       }
-      builder.add_row(values.first(width));
     }
   }
-  return finish(std::move(builder), matrix);
+  return std::move(receiver).finish();
 }
 
 }  // namespace ppl::io

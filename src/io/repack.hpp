@@ -2,24 +2,29 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 
+#include "io/features.hpp"
 #include "io/hdf5.hpp"
 #include "io/labels.hpp"
 #include "ppl/data.hpp"
+#include "ppl/io.hpp"
 
 namespace ppl::io {
 
 /// What the file's labels say that the matrix should be.
 struct RepackTarget {
-  std::string name;
   Labels rows;
-  Labels columns;
-  std::int64_t memory_limit = DataBuilder::default_memory_limit;
+  Columns columns;
+  ReadOptions options;
 };
 
-/// From a group with `data`, `indices` and `indptr`, whose stated shape is `shape`.
-Data repack_csr(const hdf5::Group& matrix, const hdf5::Extents& shape, const RepackTarget& target);
-Data repack_dense(const hdf5::Dataset& matrix, const RepackTarget& target);
+/// Whether the file stores the target's rows one after another, or its columns.
+enum class Order : std::uint8_t { ByRow, ByColumn };
+
+/// From a group with `data`, `indices` and `indptr`. `shape` is what the file states, with the
+/// target's rows first.
+Data repack_sparse(const hdf5::Group& matrix, const hdf5::Extents& shape, Order order,
+                   const RepackTarget& target);
+Data repack_dense(const hdf5::Dataset& matrix, Order order, const RepackTarget& target);
 
 }  // namespace ppl::io

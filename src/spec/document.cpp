@@ -37,6 +37,9 @@ class Converter {
     } else if (const auto* real = node.as_floating_point()) {
       value.kind = Value::Kind::Real;
       value.number = real->get();
+    } else if (const auto* boolean = node.as_boolean()) {
+      value.kind = Value::Kind::Boolean;
+      value.boolean = boolean->get();
     } else if (const auto* text = node.as_string()) {
       value.kind = Value::Kind::Text;
       value.text = text->get();

@@ -12,8 +12,8 @@
 namespace ppl::spec {
 
 struct Value {
-  /// `Other` is what no key of a spec takes: a boolean, a date or a time.
-  enum class Kind : std::uint8_t { Integer, Real, Text, Array, Table, Other };
+  /// `Other` is what no key of a spec takes: a date or a time.
+  enum class Kind : std::uint8_t { Integer, Real, Boolean, Text, Array, Table, Other };
 
   bool is_number() const { return kind == Kind::Integer || kind == Kind::Real; }
   /// Whether an override gave it, and not the file.
@@ -26,6 +26,7 @@ struct Value {
   /// Both are set for an integer.
   double number = 0;
   std::int64_t integer = 0;
+  bool boolean = false;
   std::string text{};
   /// An array's elements, or a table's entries in the order written.
   std::vector<Value> items{};

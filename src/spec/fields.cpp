@@ -89,6 +89,11 @@ std::int64_t read_bytes(const Value& value) {
   return static_cast<std::int64_t>(bytes);
 }
 
+bool read_boolean(const Value& value) {
+  if (value.kind != Value::Kind::Boolean) fail_type(value, "true or false, without quotes");
+  return value.boolean;
+}
+
 std::string read_string(const Value& value) {
   if (value.kind != Value::Kind::Text || value.text.empty()) fail_type(value, "text in quotes");
   return value.text;

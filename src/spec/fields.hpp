@@ -22,6 +22,7 @@ std::int64_t read_integer(const Value& value, std::int64_t least,
 double read_positive(const Value& value);
 /// A size with its unit, such as "512MiB" or "1.5 GB".
 std::int64_t read_bytes(const Value& value);
+bool read_boolean(const Value& value);
 std::string read_string(const Value& value);
 /// One of `known`.
 std::string read_choice(const Value& value, const Names& known, const Names& planned = {});

@@ -76,13 +76,13 @@ class Opener {
                                    "ppl simulate",
                                    witness));
     } else {
-      const io::Matrix matrix = blaming(data.place, [&] {
-        return io::read_matrix(data.file,
-                               {.name = data.name, .layer = data.layer, .labels = data.labels});
-      });
+      ReadOptions options = data.options;
+      options.name = data.name;
+      const io::Matrix matrix =
+          blaming(data.place, [&] { return io::read_matrix(data.file, options); });
       variable.matrix = matrix.data;
       variable.layers = matrix.origin.layers;
-      std::erase(variable.layers, data.layer);
+      std::erase(variable.layers, options.layer);
       settle(data.dims[0], matrix.rows, witness, data.place);
       settle(data.dims[1], matrix.columns, witness, data.place);
     }

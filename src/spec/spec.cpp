@@ -6,6 +6,7 @@
 #include <span>
 #include <utility>
 
+#include "io/matrix.hpp"
 #include "spec/fields.hpp"
 #include "spec/parser.hpp"
 
@@ -49,12 +50,21 @@ void read_file_keys(const Value& entry, const Value& file, DataEntry& data) {
   if (!file.overridden()) {
     data.file = std::filesystem::path(file.place.source->name).parent_path() / data.file;
   }
-  if (const Value* layer = entry.find("layer")) data.layer = read_string(*layer);
-  if (const Value* labels = entry.find("labels")) data.labels = read_string(*labels);
+  for (const io::TextOption& option : io::text_options) {
+    if (const Value* text = entry.find(option.key)) data.options.*option.value = read_string(*text);
+  }
+  if (const Value* swap = entry.find("transpose")) data.options.transpose = read_boolean(*swap);
   if (data.dims.size() != 2) {
-    unsupported(data.place, fmt::format("files with {} dims; it reads h5ad matrices, which have 2",
+    unsupported(data.place, fmt::format("files with {} dims; it reads matrices, which have 2",
                                         data.dims.size()));
   }
+}
+
+/// `keys`, and after them those that say how a file is read.
+Names with_file_options(Names keys) {
+  for (const io::TextOption& option : io::text_options) keys.emplace_back(option.key);
+  keys.emplace_back("transpose");
+  return keys;
 }
 
 DataEntry read_data(const Value& entry) {
@@ -66,8 +76,7 @@ DataEntry read_data(const Value& entry) {
   if (entry.kind != Value::Kind::Table) {
     fail_type(entry, "a number, { values = [...], dims = [...] } or { file = ..., dims = [...] }");
   }
-  check_keys(entry, {"file", "values", "dims", "layer", "labels"},
-             {"rename", "transpose", "path", "genome", "feature_type"});
+  check_keys(entry, with_file_options({"file", "values", "dims"}), {"rename"});
   const Value* dims = entry.find("dims");
   if (dims == nullptr) {
     fail(data.place,
@@ -81,7 +90,7 @@ DataEntry read_data(const Value& entry) {
     read_file_keys(entry, *file, data);
     return data;
   }
-  for (const std::string_view key : {"layer", "labels"}) {
+  for (const std::string& key : with_file_options({})) {
     if (const Value* stray = entry.find(key)) {
       fail(stray->key_place, fmt::format("\"{}\" applies to a file, and there is none", key));
     }

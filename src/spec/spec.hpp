@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "ppl/io.hpp"
 #include "ppl/tensor.hpp"
 #include "spec/ast.hpp"
 #include "spec/diagnostic.hpp"
@@ -29,8 +30,7 @@ struct DataEntry {
   Names dims{};
   std::optional<Numbers> numbers{};
   std::filesystem::path file{};
-  std::string layer{};
-  std::string labels{};
+  ReadOptions options{};
 };
 
 struct PlateEntry {

@@ -5,6 +5,7 @@
 #include <cctype>
 #include <span>
 
+#include "io/matrix.hpp"
 #include "spec/spec.hpp"
 
 namespace ppl::spec {
@@ -61,8 +62,11 @@ std::string value_of(const DataEntry& data) {
   }
   if (!data.file.empty()) fields.push_back("file = " + in_quotes(data.file.string()));
   fields.push_back("dims = " + array(data.dims));
-  if (!data.layer.empty()) fields.push_back("layer = " + in_quotes(data.layer));
-  if (!data.labels.empty()) fields.push_back("labels = " + in_quotes(data.labels));
+  for (const io::TextOption& option : io::text_options) {
+    const std::string& text = data.options.*option.value;
+    if (!text.empty()) fields.push_back(fmt::format("{} = {}", option.key, in_quotes(text)));
+  }
+  if (data.options.transpose) fields.emplace_back("transpose = true");
   return table(fields);
 }
 

@@ -232,7 +232,7 @@ TEST_CASE_FIXTURE(Conjugate, "a fit that diverges exits with 3, and leaves only 
 }
 
 TEST_CASE_FIXTURE(Conjugate, "a wrong call exits with 2 and says what is right") {
-  check_refused(*this, {}, "name a command: fit, plan, simulate or devices");
+  check_refused(*this, {}, "name a command: fit, plan, simulate, inspect or devices");
   check_refused(*this, {"fti", "s.toml"}, R"(unknown command "fti"; did you mean "fit"?)");
   check_refused(*this, {"fit", "s.toml"}, "--out is required");
   check_refused(*this, fit({"--epoch", "3"}), "did you mean \"--epochs\"?");
@@ -247,6 +247,31 @@ TEST_CASE_FIXTURE(Conjugate, "version, help, and options before the spec") {
   CHECK(ppl(*this, {"fit", "--help"}).find("--learning-rate") != std::string::npos);
   const std::string plan = ppl(*this, {"plan", "--json", "--set", "fit.steps=7", "s.toml"});
   CHECK(json::parse(plan).at("steps") == 7);
+}
+
+TEST_CASE("a table is inspected, and fitted with the same options") {
+  const Scratch folder;
+  folder.write("t.csv", "c1;c2;c3\nA;1;2;3\nB;0;10;20\n");
+  CHECK(ppl(folder, {"inspect", "t.csv", "--transpose"}) ==
+        "Format         text, separated by semicolons\n"
+        "Rows           3: c1, c2, c3\n"
+        "Columns        2: A, B\n"
+        "Non-zeros      5 (83.3%)\n"
+        "Values         counts, from 0 to 20\n"
+        "Sum            36\n");
+  check_refused(folder, {"inspect", "t.csv", "--layer", "raw"}, "`layer` does not apply to CSV");
+
+  folder.write("s.toml", R"toml([data]
+y = { file = "t.csv", dims = ["cell", "gene"] }
+[model]
+code = """
+param m[gene] = 0
+y ~ Poisson(exp(m))
+""")toml");
+  ppl(folder, {"fit", "s.toml", "--out", "out", "--set", "data.y.transpose=true"});
+  // The logarithm of the mean, 10.
+  CHECK(summary_row(folder.read("out/summary.csv"), "m[B]").at(0) ==
+        doctest::Approx(2.302585).epsilon(0.001));
 }
 
 }  // namespace

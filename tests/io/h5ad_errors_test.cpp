@@ -66,6 +66,14 @@ TEST_CASE_FIXTURE(Refusals, "corrupt indices") {
   check_refused({"\"indices\" is missing"});
 }
 
+TEST_CASE_FIXTURE(Refusals, "a corrupt CSC matrix is described by its columns") {
+  file.put_attribute("X", "encoding-type", "csc_matrix");
+  file.put_numbers("X/indices", H5T_STD_I64LE, {2, 0, 2, 3});
+  check_refused({"X/indices", "column 2 has row 3"});
+  file.put_numbers("X/indptr", H5T_STD_I64LE, {0, 2, -5, 4});
+  check_refused({"X/indptr", "column 1 runs from offset 2 to -5"});
+}
+
 TEST_CASE_FIXTURE(Refusals, "values that are not finite, or not numbers") {
   file.put_numbers("X/data", H5T_IEEE_F64LE, {5, 1, 2, 1e300});
   check_refused({"X/data", "row 2 (\"c2\"), column 1 (\"g1\") holds inf"});
@@ -90,14 +98,12 @@ TEST_CASE_FIXTURE(Refusals, "shapes that disagree with the labels") {
 }
 
 TEST_CASE_FIXTURE(Refusals, "other encodings") {
-  file.put_attribute("X", "encoding-type", "csc_matrix");
-  check_refused({"CSC", "tocsr"});
   file.put_attribute("X", "encoding-type", "dataframe");
-  check_refused({"\"dataframe\"", "CSR or dense"});
+  check_refused({"\"dataframe\"", "CSR, CSC or dense"});
   file.put_numbers("obs", H5T_STD_I32LE, {1, 2, 3});
-  check_refused({"before 0.7", "write_h5ad"});
+  check_refused({"obs", "should hold columns, but holds int32"});
   file.remove("obs");
-  check_refused({"HDF5 but not h5ad", "X, var"});
+  check_refused({"not h5ad, 10x or loom", "X, var"});
 }
 
 TEST_CASE_FIXTURE(Refusals, "a filter that is not available") {
@@ -113,14 +119,14 @@ TEST_CASE_FIXTURE(Refusals, "a filter that is not available") {
 TEST_CASE_FIXTURE(Refusals, "a file that is cut short, is something else, or is absent") {
   resize_file(file.path(), file_size(file.path()) / 2);
   check_refused({"truncated"});
-  std::ofstream(file.path()) << "cell,gene\n";
-  check_refused({"not an HDF5 file"});
+  std::ofstream(file.path()) << std::string("\x89PNG\0", 5);
+  check_refused({"neither HDF5 nor text"});
   resize_file(file.path(), 0);
-  check_refused({"not an HDF5 file"});
+  check_refused({"it is empty"});
   std::filesystem::remove(file.path());
   check_refused({"No such file"});
   create_directory(file.path());
-  check_refused({"not an HDF5 file"});
+  check_refused({"a folder without"});
 }
 
 }  // namespace

@@ -1,4 +1,9 @@
 #include <doctest/doctest.h>
+#include <hdf5_hl.h>
+
+#include <array>
+#include <cstddef>
+#include <cstring>
 
 #include "ppl/io.hpp"
 #include "ppl/log.hpp"
@@ -22,6 +27,79 @@ TEST_CASE_FIXTURE(Cells, "CSR is read with its labels and its origin") {
   const Data data = open_matrix(file.path());
   CHECK(data.info().name == "cells.h5ad");
   CHECK(all_rows(data) == expected);
+}
+
+TEST_CASE_FIXTURE(Cells, "the same arrays marked CSC give the transpose, with repeats summed") {
+  file.put_attribute("X", "encoding-type", "csc_matrix");
+  const io::Matrix matrix = read();
+  CHECK(all_rows(matrix.data) == Rows{{1, 0, 0}, {0, 0, 4}, {7, 0, 0}});
+  CHECK(matrix.origin.storage == "CSC float32");
+}
+
+TEST_CASE_FIXTURE(Cells, "before anndata 0.7, frames are records and categories are in uns") {
+  struct Record {
+    std::array<char, 2> index;
+    std::int8_t symbol;
+  };
+  const auto put_records = [&](const char* name, const std::vector<Record>& records) {
+    file.remove(name);
+    const hid_t text = H5Tcopy(H5T_C_S1);
+    H5Tset_size(text, 2);
+    const hid_t type = H5Tcreate(H5T_COMPOUND, sizeof(Record));
+    H5Tinsert(type, "index", offsetof(Record, index), text);
+    H5Tinsert(type, "symbol", offsetof(Record, symbol), H5T_NATIVE_INT8);
+    const hid_t root = H5Fopen(file.path().c_str(), H5F_ACC_RDWR, H5P_DEFAULT);
+    const hsize_t length = records.size();
+    REQUIRE(H5LTmake_dataset(root, name, 1, &length, type, records.data()) >= 0);
+    for (const hid_t id : {root, type, text}) H5Idec_ref(id);
+  };
+  put_records("obs", {{{'c', '0'}, 0}, {{'c', '1'}, 0}, {{'c'}, 0}});
+  put_records("var", {{{'g', '0'}, 0}, {{'g', '1'}, -1}, {{'g', '2'}, 1}});
+  put_records("raw.var", {{{'r', '0'}, 0}, {{'r', '1'}, 0}});
+  file.put_strings("uns/symbol_categories", {"a", "b"}, 1);
+  file.put_numbers("raw.X/data", H5T_IEEE_F32LE, {8});
+  file.put_numbers("raw.X/indices", H5T_STD_I32LE, {2});
+  file.put_numbers("raw.X/indptr", H5T_STD_I32LE, {0, 0, 1});
+  file.put_attribute("raw.X", "h5sparse_format", "csc");
+  file.put_shape("raw.X", {3, 2}, "h5sparse_shape");
+
+  CHECK(all_labels(read().rows) == Strings{"c0", "c1", "c"});
+  CHECK(genes() == Strings{"a", "g1", "b"});
+  const io::Matrix raw = read({.layer = "raw"});
+  CHECK(all_rows(raw.data) == Rows{{0, 0}, {0, 0}, {0, 8}});
+  CHECK(all_labels(raw.columns) == Strings{"r0", "r1"});
+  CHECK(H5Fget_obj_count(H5F_OBJ_ALL, H5F_OBJ_ALL) == 0);
+}
+
+TEST_CASE_FIXTURE(Cells, "LZF chunks are decompressed, and a damaged one is an error") {
+  // Three literal bytes, then six that are copied from three back.
+  static std::array<std::uint8_t, 6> stream;
+  const auto put = [&](std::uint8_t distance) {
+    stream = {2, 1, 0, 3, 4 << 5, static_cast<std::uint8_t>(distance - 1)};
+    const auto encode = [](unsigned, std::size_t, const unsigned*, std::size_t, std::size_t*,
+                           void** chunk) {
+      std::memcpy(*chunk, stream.data(), stream.size());
+      return stream.size();
+    };
+    const H5Z_class2_t filter = {H5Z_CLASS_T_VERS, 32000, 1, 1, "lzf", nullptr, nullptr, encode};
+    REQUIRE(H5Zregister(&filter) >= 0);
+    file.put_numbers("X", H5T_STD_U8LE, Numbers(9, 9), {3, 3}, {3, 3}, filter.id);
+    REQUIRE(H5Zunregister(filter.id) >= 0);
+  };
+  put(3);
+  CHECK(all_rows(read().data) == Rows(3, {1, 0, 3}));
+  put(40);
+  check_error([&] { read(); }, {"X", "damaged"});
+}
+
+TEST_CASE_FIXTURE(Cells, "features are chosen by the types that scanpy keeps") {
+  file.put_strings("var/feature_type", {"protein_coding", "lncRNA", "lncRNA"});
+  CHECK(all_rows(read().data) == expected);
+  file.put_strings("var/feature_types", {"Gene Expression", "Peaks", "Gene Expression"});
+  CHECK(all_rows(read().data) == Rows{{1, 7}, {0, 0}, {0, 0}});
+  CHECK(all_rows(read({.feature_type = "Peaks"}).data) == Rows{{0}, {0}, {4}});
+  file.put_attribute("X", "encoding-type", "csc_matrix");
+  CHECK(all_rows(read().data) == Rows{{1, 0}, {0, 4}, {7, 0}});
 }
 
 TEST_CASE_FIXTURE(Cells, "indices and offsets may be any integers") {

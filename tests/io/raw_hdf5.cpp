@@ -101,10 +101,10 @@ void RawFile::put_attribute(const std::string& name, const std::string& key,
   REQUIRE(H5LTset_attribute_string(open_file(path_), name.c_str(), key.c_str(), text.c_str()) >= 0);
 }
 
-void RawFile::put_shape(const std::string& name, const Numbers& shape) const {
+void RawFile::put_shape(const std::string& name, const Numbers& shape, const char* key) const {
   const std::vector<int> sizes(shape.begin(), shape.end());
-  REQUIRE(H5LTset_attribute_int(open_file(path_), name.c_str(), "shape", sizes.data(),
-                                sizes.size()) >= 0);
+  REQUIRE(H5LTset_attribute_int(open_file(path_), name.c_str(), key, sizes.data(), sizes.size()) >=
+          0);
 }
 
 void RawFile::remove(const std::string& name) const {

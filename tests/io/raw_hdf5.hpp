@@ -29,7 +29,7 @@ class RawFile {
                    H5T_str_t padding = H5T_STR_NULLPAD) const;
   void put_attribute(const std::string& name, const std::string& key,
                      const std::string& text) const;
-  void put_shape(const std::string& name, const Numbers& shape) const;
+  void put_shape(const std::string& name, const Numbers& shape, const char* key = "shape") const;
   void remove(const std::string& name) const;
 
   /// `obs` and `var`, with cells "c0", "c1", ... and genes "g0", "g1", ...

@@ -8,10 +8,12 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "io/labels.hpp"
 #include "ppl/data.hpp"
+#include "ppl/log.hpp"
 
 namespace ppl::io_test {
 
@@ -25,6 +27,18 @@ Strings all_labels(const io::Labels& labels);
 
 /// Checks that `action` throws an `Error` whose message has each of the parts.
 void check_error(const std::function<void()>& action, const Strings& parts);
+
+/// Collects the warnings while it lasts.
+struct Warnings {
+  Warnings() {
+    redirect_warnings([this](std::string_view warning) { text += warning; });
+  }
+  Warnings(const Warnings&) = delete;
+  Warnings& operator=(const Warnings&) = delete;
+  ~Warnings() { redirect_warnings({}); }
+
+  std::string text;
+};
 
 /// A new folder that is also $TMPDIR while it lasts.
 class Folder {

@@ -27,6 +27,13 @@ constexpr const char* every_key = R"(
 n = 2.5
 "odd name" = { values = [[1, 2, 3], [4, 5, 6e-20]], dims = ["row", "k"] }
 counts = { file = 'a\"b.h5ad', dims = ["cell", "gene"], layer = "raw", labels = "id" }
+[data.x]
+file = "x"
+dims = ["a", "b"]
+genome = "g"
+feature_type = "f"
+path = "p"
+transpose = true
 [plates]
 k = ["x", "y \"z\"", 7]
 row = 2
@@ -42,15 +49,20 @@ device = "cuda:1"
 )";
 
 void check_portable_keys(const Spec& spec) {
-  REQUIRE(spec.data.size() == 3);
+  REQUIRE(spec.data.size() == 4);
   CHECK(spec.data[0].numbers->values == Values{2.5});
   CHECK(spec.data[1].name == "odd name");
   CHECK(spec.data[1].numbers->shape == std::vector<std::int64_t>{2, 3});
   CHECK(spec.data[1].numbers->values == Values{1, 2, 3, 4, 5, 6e-20});
   CHECK(spec.data[2].file == R"(a\"b.h5ad)");
   CHECK(spec.data[2].dims == Names{"cell", "gene"});
-  CHECK(spec.data[2].layer == "raw");
-  CHECK(spec.data[2].labels == "id");
+  CHECK(spec.data[2].options.layer == "raw");
+  CHECK(spec.data[2].options.labels == "id");
+  CHECK_FALSE(spec.data[2].options.transpose);
+  CHECK(spec.data[3].options.genome == "g");
+  CHECK(spec.data[3].options.feature_type == "f");
+  CHECK(spec.data[3].options.path == "p");
+  CHECK(spec.data[3].options.transpose);
   REQUIRE(spec.plates.size() == 3);
   CHECK(spec.plates[0].labels == Names{"x", "y \"z\"", "7"});
   CHECK(spec.plates[1].size == 2);
@@ -156,6 +168,7 @@ TEST_CASE("faults in keys and values") {
       {"[data]\nx = { values = [], dims = ['r'] }", "this array is empty"},
       {"[data]\nx = { values = [1], file = 'f', dims = ['r'] }", R"("file" or "values", not both)"},
       {"[data]\nx = { layer = 'raw', dims = ['r'] }", "applies to a file"},
+      {"[data]\nx = { file = 'f', dims = ['r', 'c'], transpose = 'no' }", "must be true or false"},
       {"[data]\nx = { file = 1, dims = ['r', 'c'] }", "\"file\" must be text"},
       {"[data]\nx = { file = 'f.csv', dims = ['r'] }", "does not support files with 1 dims"},
       {"[plates]\nk = []", "at least one label"},

@@ -1,15 +1,12 @@
-#include "io/h5ad_frame.hpp"
+#include "io/frame.hpp"
 
 #include <fmt/core.h>
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
-#include <cctype>
-#include <optional>
-#include <string_view>
 #include <utility>
-#include <vector>
+
+#include "ppl/error.hpp"
 
 namespace ppl::io {
 namespace {
@@ -35,19 +32,22 @@ std::vector<std::string> read_names(const hdf5::Dataset& list, std::int64_t begi
   return names;
 }
 
+}  // namespace
+
 /// A column of names in any of anndata's encodings: a plain list, `values` with a `mask`, or codes
-/// with categories. A missing entry reads as empty.
-class Column {
+/// with categories.
+class Frame::Column {
  public:
   Column(const hdf5::Group& frame, const std::string& name)
       : entries_(frame.dataset(entries_path(frame, name))) {
     if (frame.has(name + "/mask")) mask_ = frame.dataset(name + "/mask");
-    if (frame.has(name + "/categories")) {
-      categories_ = Column(frame.group(name), "categories").read_all();
-    } else if (const std::string path = fmt::format("{}/{}", old_categories, name);
-               frame.has(path)) {
-      categories_ = Column(frame, path).read_all();
-    }
+    take_categories(frame, name + "/categories");
+    take_categories(frame, fmt::format("{}/{}", old_categories, name));
+  }
+
+  Column(hdf5::Dataset field, const hdf5::Group& file, const std::string& categories)
+      : entries_(std::move(field)) {
+    if (entries_.holds_integers()) take_categories(file, categories);
   }
 
   const hdf5::Dataset& entries() const { return entries_; }
@@ -73,6 +73,10 @@ class Column {
     return name + (frame.has(name + "/codes") ? "/codes" : "/values");
   }
 
+  void take_categories(const hdf5::Group& parent, const std::string& path) {
+    if (parent.has(path)) categories_ = Column(parent, path).read_all();
+  }
+
   std::vector<std::string> decode(const std::vector<std::string>& categories, std::int64_t begin,
                                   std::int64_t end) const {
     std::vector<std::string> names;
@@ -91,71 +95,73 @@ class Column {
   std::optional<std::vector<std::string>> categories_;
 };
 
-std::string index_name(const hdf5::Group& frame) {
-  return frame.text_attribute("_index").value_or("_index");
-}
-
-std::vector<std::string> column_names(const hdf5::Group& frame) {
-  std::vector<std::string> names = frame.members();
-  std::erase(names, old_categories);
-  return names;
-}
-
-/// In lower case and without separators, so that "Gene Symbol" and "gene_symbol" are alike.
-std::string plain(std::string_view name) {
-  std::string letters;
-  for (const unsigned char letter : name) {
-    if (std::isalnum(letter) != 0) letters += static_cast<char>(std::tolower(letter));
+Frame::Frame(const hdf5::Group& file, std::string path) : file_(&file), path_(std::move(path)) {
+  if (file.has_group(path_)) {
+    names_ = file.group(path_).members();
+    std::erase(names_, old_categories);
+  } else {
+    const hdf5::Dataset records = file.dataset(path_);
+    names_ = records.fields();
+    if (names_.empty()) records.fail("it should hold columns, but holds " + records.type_name());
   }
-  return letters;
 }
 
-/// The format has no rule for it, so these are the names in common use, the surest first.
-std::optional<std::string> symbol_column(const hdf5::Group& var) {
-  constexpr std::array usual = {"symbol",      "symbols",  "genesymbol", "genesymbols",
-                                "featurename", "genename", "genenames"};
-  const std::vector<std::string> names = column_names(var);
-  for (const std::string_view wanted : usual) {
-    for (const std::string& name : names) {
-      if (plain(name) == wanted && Column(var, name).holds_text()) return name;
+Frame::Column Frame::open(const std::string& column) const {
+  if (!has(column)) {
+    throw Error(fmt::format("{}: {}: there is no column \"{}\" to take labels from. It has: {}",
+                            file_->location(), path_, column, fmt::join(names_, ", ")));
+  }
+  if (file_->has_group(path_)) return {file_->group(path_), column};
+  return {file_->dataset(path_).field(column), *file_,
+          fmt::format("{}/{}_categories", path_ == "raw.var" ? "raw.cat" : "uns", column)};
+}
+
+bool Frame::has(const std::string& column) const { return std::ranges::count(names_, column) > 0; }
+
+std::string Frame::index() const {
+  if (!file_->has_group(path_)) return names_.front();
+  return file_->group(path_).text_attribute("_index").value_or("_index");
+}
+
+std::optional<std::string> Frame::find_text(std::initializer_list<std::string_view> names) const {
+  for (const std::string_view wanted : names) {
+    for (const std::string& name : names_) {
+      if (plain_name(name) == wanted && open(name).holds_text()) return name;
     }
   }
   return std::nullopt;
 }
 
-}  // namespace
+std::optional<std::string> Frame::find_gene_symbols() const {
+  // No format has a rule for it, so these are the names in common use, the surest first.
+  return find_text(
+      {"symbol", "symbols", "genesymbol", "genesymbols", "featurename", "genename", "genenames"});
+}
 
-Labels read_index(const hdf5::Group& frame) {
+Labels Frame::read_labels(const std::string& column) const {
   constexpr std::int64_t part = 4096;
-  const Column index(frame, index_name(frame));
-  const std::int64_t size = index.size();
+  const Column source = open(column);
+  const std::int64_t size = source.size();
   LabelsBuilder labels;
   for (std::int64_t begin = 0; begin < size; begin += part) {
-    for (const std::string& label : index.read(begin, std::min(begin + part, size))) {
+    for (const std::string& label : source.read(begin, std::min(begin + part, size))) {
       labels.add(label);
     }
   }
   return std::move(labels).finish();
 }
 
-Labels read_gene_labels(const hdf5::Group& var, const std::string& column) {
-  if (!column.empty() && !var.has(column)) {
-    var.fail(fmt::format("there is no column \"{}\" to take labels from. It has: {}", column,
-                         fmt::join(column_names(var), ", ")));
+std::vector<std::string> Frame::read(const std::string& column) const {
+  return open(column).read_all();
+}
+
+std::vector<std::string> Frame::read(const std::string& column, std::int64_t length) const {
+  const Column source = open(column);
+  if (source.size() != length) {
+    source.entries().fail(fmt::format("it is corrupt: it has {} entries, but the index has {}",
+                                      source.size(), length));
   }
-  std::vector<std::string> labels = Column(var, index_name(var)).read_all();
-  if (const std::optional<std::string> chosen = column.empty() ? symbol_column(var) : column) {
-    const Column source(var, *chosen);
-    if (source.size() != std::ssize(labels)) {
-      source.entries().fail(fmt::format("it is corrupt: it has {} entries, but the index has {}",
-                                        source.size(), labels.size()));
-    }
-    std::vector<std::string> names = source.read_all();
-    for (std::size_t i = 0; i < labels.size(); ++i) {
-      if (!names[i].empty()) labels[i] = std::move(names[i]);
-    }
-  }
-  return Labels(make_unique_labels(std::move(labels)));
+  return source.read_all();
 }
 
 }  // namespace ppl::io

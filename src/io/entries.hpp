@@ -1,0 +1,70 @@
+// Turns a matrix's entries, in whatever order a file has them, into the rows of a `Data`.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "ppl/data.hpp"
+#include "ppl/io.hpp"
+#include "runtime/spool.hpp"
+
+namespace ppl::io {
+
+/// Entries at the same place are summed.
+struct Entry {
+  std::int64_t row;
+  std::int32_t column;
+  float value;
+};
+
+/// For entries whose rows come in order.
+class RowPacker {
+ public:
+  /// `nonzeros` chooses the layout, and may be an estimate.
+  RowPacker(const ReadOptions& options, std::int64_t rows, std::int64_t columns, double nonzeros);
+
+  void add(const Entry& entry) {
+    while (row_ < entry.row) end_row();
+    columns_.push_back(entry.column);
+    values_.push_back(entry.value);
+  }
+  Data finish() &&;
+
+ private:
+  void end_row();
+
+  DataBuilder builder_;
+  std::int64_t rows_;
+  std::int64_t row_ = 0;
+  std::vector<std::int32_t> columns_;
+  std::vector<float> values_;
+};
+
+/// For entries in any order, or of a matrix whose shape is known only at its end. It sorts runs
+/// that fill half of the memory limit, keeps them in a scratch file, and merges them.
+class EntrySorter {
+ public:
+  explicit EntrySorter(const ReadOptions& options);
+
+  void add(const Entry& entry) {
+    if (run_.size() == run_length_) store_run();
+    run_.push_back(entry);
+  }
+  Data finish(std::int64_t rows, std::int64_t columns) &&;
+
+ private:
+  void store_run();
+  void merge_runs(RowPacker& packer) const;
+
+  ReadOptions options_;
+  std::size_t run_length_;
+  std::vector<Entry> run_;
+  Spool runs_;
+};
+
+/// For data that were integers in the file.
+void warn_if_rounded(const Data& data, const std::string& location);
+
+}  // namespace ppl::io

@@ -1,0 +1,53 @@
+// The lines of a text file, however it was saved.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace ppl::io {
+
+/// The file may be gzipped, and its lines may end in LF, CRLF or CR. It is UTF-16 if a byte-order
+/// mark says so. Otherwise a line is UTF-8 if it can be, and else Windows-1252.
+class TextFile {
+ public:
+  explicit TextFile(const std::filesystem::path& path);
+  ~TextFile();
+
+  /// In UTF-8, without its end, and valid until the next call. Nothing after the last.
+  std::optional<std::string_view> next_line();
+  /// Of the line last returned, counted from 1.
+  std::int64_t line_number() const { return line_number_; }
+
+  const std::string& name() const { return name_; }
+  /// Names the file and the line last returned.
+  [[noreturn]] void fail(std::string_view cause) const;
+
+ private:
+  class Bytes;
+
+  /// False at the end of the file.
+  bool read_more();
+  std::string_view to_utf8(std::string_view line);
+
+  std::string name_;
+  std::unique_ptr<Bytes> bytes_;
+  std::string buffer_;
+  /// Where the next line begins in `buffer_`.
+  std::size_t position_ = 0;
+  bool after_carriage_return_ = false;
+  std::int64_t line_number_ = 0;
+  std::string converted_;
+};
+
+/// A finite number with a decimal point, if `text` is one and nothing more.
+std::optional<double> parse_number(std::string_view text);
+
+/// In quotes for a message, and cut short if it is long.
+std::string excerpt(std::string_view text);
+
+}  // namespace ppl::io
