@@ -142,15 +142,15 @@ Tensor Posterior::quantiles(std::string_view site, const std::vector<double>& pr
 
 bool Posterior::is_exact(std::string_view site) const { return Fitted(*fit_, site).is_exact(); }
 
-Tensor Posterior::probabilities(std::string_view name) const {
+Tensor Posterior::probabilities(std::string_view site) const {
   const Workbench bench = fit_->workbench();
   const FittedTraces& traces = fit_->fitted();
-  const Site& site = traces.model.at(name);
-  const auto found = traces.probabilities.find(name);
+  const Site& latent = traces.model.at(site);
+  const auto found = traces.probabilities.find(site);
   if (found == traces.probabilities.end())
-    fail(site, "it is not summed out, so it has no table of probabilities");
-  Site by_class{.name = site.name, .plates = site.plates};
-  by_class.plates.emplace_back(site.name + ".value", found->second.size(-1));
+    fail(latent, "it is not summed out, so it has no table of probabilities");
+  Site by_class{.name = latent.name, .plates = latent.plates};
+  by_class.plates.emplace_back(latent.name + ".value", found->second.size(-1));
   Draws draws(by_class, found->second, bench,
               {.draws = is_random(found->second, bench) ? PredictOptions().draws : 1});
   return draws.moments(draws.rows()).mean;

@@ -42,7 +42,7 @@ Tensor start_of(const Distribution& distribution, const Noise& given, int count)
     const Tensor value = distribution.sample(noise);
     values.push_back(is_plain ? value : support.unconstrain(value));
   }
-  const Tensor middle = median(std::move(values));
+  Tensor middle = median(std::move(values));
   if (is_plain) return middle;
   // In float32, a sigmoid reaches 1 just past 16, and the square of an exponential overflows at 44.
   const bool is_half_line =
