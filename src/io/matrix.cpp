@@ -57,7 +57,7 @@ void fail_layer(const hdf5::Group& file, const std::string& missing,
       fmt::format("it has no {}. Set `layer` to one of: {}", missing, fmt::join(layers, ", ")));
 }
 
-Matrix read_matrix(const std::filesystem::path& path, const ReadOptions& options) {
+Matrix read_matrix(const std::filesystem::path& path, const ReadOptions& options, Gaps /*gaps*/) {
   ReadOptions named = options;
   // A folder's path may end in a slash.
   if (named.name.empty()) named.name = (path / "").parent_path().filename().string();

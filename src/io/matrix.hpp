@@ -4,11 +4,15 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <filesystem>
+#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "io/labels.hpp"
+#include "io/table.hpp"
 #include "ppl/data.hpp"
 #include "ppl/io.hpp"
 
@@ -51,9 +55,17 @@ struct Matrix {
   /// All different.
   Labels columns;
   Origin origin;
+  /// 1 where a value is missing, and `data` has 0. Nothing if none is.
+  std::optional<Data> gaps{};
+  /// What else the file says of each row and each column, such as h5ad's `obs` and `var`; or null.
+  std::shared_ptr<const Table> row_table{};
+  std::shared_ptr<const Table> column_table{};
 };
 
+enum class Gaps : std::uint8_t { Refuse, Keep };
+
 /// Tells the format from the content, and repacks the rows. The file is closed on return.
-Matrix read_matrix(const std::filesystem::path& path, const ReadOptions& options = {});
+Matrix read_matrix(const std::filesystem::path& path, const ReadOptions& options = {},
+                   Gaps gaps = Gaps::Refuse);
 
 }  // namespace ppl::io

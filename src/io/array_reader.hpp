@@ -1,0 +1,23 @@
+// A dataset of an HDF5 file with any number of axes, read whole.
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "io/labels.hpp"
+#include "ppl/io.hpp"
+
+namespace ppl::io {
+
+struct StoredArray {
+  /// For each axis: its dimension scale, or numbers if it has none.
+  std::vector<Labels> axes;
+  /// In row-major order, and NaN where one is missing.
+  std::vector<double> values;
+};
+
+bool is_hdf5_file(const std::filesystem::path& file);
+/// The dataset at `options.path`, or the only one.
+StoredArray read_array(const std::filesystem::path& file, const ReadOptions& options);
+
+}  // namespace ppl::io
