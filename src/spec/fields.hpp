@@ -5,11 +5,17 @@
 #include <limits>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "spec/document.hpp"
-#include "spec/spec.hpp"
 
 namespace ppl::spec {
+
+/// A number or a rectangular array of them, in row-major order.
+struct Numbers {
+  std::vector<std::int64_t> shape;
+  std::vector<double> values;
+};
 
 [[noreturn]] void fail_type(const Value& value, std::string_view expected);
 

@@ -14,14 +14,10 @@
 #include "spec/ast.hpp"
 #include "spec/diagnostic.hpp"
 #include "spec/document.hpp"
+#include "spec/fields.hpp"
+#include "spec/fit_settings.hpp"
 
 namespace ppl::spec {
-
-/// A number or a rectangular array of them, in row-major order.
-struct Numbers {
-  std::vector<std::int64_t> shape;
-  std::vector<double> values;
-};
 
 /// It has `numbers` or a `file`. With neither, it waits to be drawn by `ppl simulate`.
 struct DataEntry {
@@ -40,25 +36,6 @@ struct PlateEntry {
   std::int64_t size = 0;
   std::int64_t batch = 0;
   Names labels{};
-};
-
-struct FitSettings {
-  std::string guide = "mean-field";
-  /// At most one of these two.
-  std::optional<std::int64_t> steps;
-  std::optional<std::int64_t> epochs;
-  std::optional<double> learning_rate;
-  std::uint64_t seed = 0;
-  /// 0 takes every core.
-  int threads = 0;
-  DType precision = DType::Float32;
-  /// As in `DeviceOptions`.
-  std::string device = "auto";
-  int particles = 1;
-  /// Plates, within each element of which the guide is full-rank.
-  Names blocks{};
-  /// A budget in bytes, or 0.
-  std::int64_t memory = 0;
 };
 
 struct TruthEntry {

@@ -1,0 +1,89 @@
+#include "spec/fit_settings.hpp"
+
+#include <fmt/core.h>
+
+#include "spec/toml_text.hpp"
+
+namespace ppl::spec {
+namespace {
+
+/// Only the name is checked here. Whether this machine has the device is found when it is opened.
+std::string read_device(const Value& device) {
+  constexpr std::string_view prefix = "cuda:";
+  if (!device.text.starts_with(prefix)) return read_choice(device, {"auto", "cpu", "cuda"});
+  const std::string ordinal = device.text.substr(prefix.size());
+  if (ordinal.empty() || ordinal.find_first_not_of("0123456789") != std::string::npos) {
+    fail(device.place, R"(a GPU is named by its number, as in "cuda:0"; see ppl devices)");
+  }
+  return device.text;
+}
+
+void read_length(const Value& table, FitSettings& fit) {
+  // Far beyond any fit, and small enough that epochs can be multiplied into steps.
+  constexpr std::int64_t most_epochs = 1'000'000'000;
+  const Value* steps = table.find("steps");
+  const Value* epochs = table.find("epochs");
+  if (steps != nullptr && epochs != nullptr) {
+    if (steps->overridden() == epochs->overridden()) {
+      fail(epochs->key_place, R"(give "steps" or "epochs", not both)");
+    }
+    // The two say one thing, so an override of either replaces the file's.
+    (steps->overridden() ? epochs : steps) = nullptr;
+  }
+  if (steps != nullptr) fit.steps = read_integer(*steps, 1);
+  if (epochs != nullptr) fit.epochs = read_integer(*epochs, 1, most_epochs);
+}
+
+}  // namespace
+
+FitSettings read_fit(const Value& table) {
+  constexpr std::int64_t most_threads = 1024;
+  constexpr std::int64_t most_particles = 10'000;
+  check_keys(table,
+             {"guide", "steps", "epochs", "learning_rate", "seed", "threads", "precision", "device",
+              "particles", "blocks", "memory"},
+             {"draws", "init", "restarts", "amortize"});
+  FitSettings fit;
+  read_length(table, fit);
+  if (const Value* guide = table.find("guide")) {
+    fit.guide = read_choice(*guide, {"map", "mean-field", "low-rank", "full-rank", "laplace"});
+  }
+  if (const Value* blocks = table.find("blocks")) {
+    fit.blocks = blocks->text.empty() ? read_names(*blocks) : Names{read_string(*blocks)};
+    if (fit.guide != "mean-field") {
+      fail(blocks->key_place,
+           fmt::format(R"("blocks" refines the mean-field guide, not "{}")", fit.guide));
+    }
+  }
+  if (const Value* particles = table.find("particles")) {
+    fit.particles = static_cast<int>(read_integer(*particles, 1, most_particles));
+  }
+  if (const Value* memory = table.find("memory")) fit.memory = read_bytes(*memory);
+  if (const Value* rate = table.find("learning_rate")) fit.learning_rate = read_positive(*rate);
+  if (const Value* seed = table.find("seed")) {
+    fit.seed = static_cast<std::uint64_t>(read_integer(*seed, 0));
+  }
+  if (const Value* threads = table.find("threads"); threads != nullptr && threads->text != "auto") {
+    fit.threads = static_cast<int>(read_integer(*threads, 1, most_threads));
+  }
+  if (const Value* precision = table.find("precision")) {
+    const bool wide = read_choice(*precision, {"auto", "float32", "float64"}) == "float64";
+    fit.precision = wide ? DType::Float64 : DType::Float32;
+  }
+  if (const Value* device = table.find("device")) fit.device = read_device(*device);
+  return fit;
+}
+
+std::string fit_section(const FitSettings& fit) {
+  std::string text = fmt::format("[fit]\nguide = \"{}\"\n", fit.guide);
+  if (fit.steps) text += fmt::format("steps = {}\n", *fit.steps);
+  if (fit.epochs) text += fmt::format("epochs = {}\n", *fit.epochs);
+  if (fit.learning_rate) text += fmt::format("learning_rate = {}\n", *fit.learning_rate);
+  if (fit.particles != 1) text += fmt::format("particles = {}\n", fit.particles);
+  if (!fit.blocks.empty()) text += fmt::format("blocks = {}\n", toml_array(fit.blocks));
+  if (fit.seed != 0) text += fmt::format("seed = {}\n", fit.seed);
+  if (fit.precision == DType::Float64) text += "precision = \"float64\"\n";
+  return text;
+}
+
+}  // namespace ppl::spec
