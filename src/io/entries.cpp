@@ -74,18 +74,38 @@ class RunCursor {
 
 RowPacker::RowPacker(const ReadOptions& options, std::int64_t rows, std::int64_t columns,
                      double nonzeros)
-    : builder_(make_builder(options, rows, columns, nonzeros)), rows_(rows) {}
+    : options_(options),
+      builder_(make_builder(options, rows, columns, nonzeros)),
+      rows_(rows),
+      width_(columns) {}
 
 void RowPacker::end_row() {
+  if (gaps_ || !missing_.empty()) end_row_of_gaps();
   builder_.add_row(columns_, values_);
   columns_.clear();
   values_.clear();
   ++row_;
 }
 
-Data RowPacker::finish() && {
+void RowPacker::end_row_of_gaps() {
+  if (!gaps_) {
+    gaps_.emplace("gaps in " + options_.name, width_, Layout::Sparse, options_.memory_limit);
+    for (std::int64_t row = 0; row < row_; ++row) gaps_->add_row({}, {});
+  }
+  // Where a sparse file repeats a place, one missing term makes the sum missing.
+  std::ranges::sort(missing_);
+  missing_.erase(std::unique(missing_.begin(), missing_.end()), missing_.end());
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    if (std::ranges::binary_search(missing_, columns_[i])) values_[i] = 0;
+  }
+  gaps_->add_row(missing_, std::vector<float>(missing_.size(), 1));
+  missing_.clear();
+}
+
+Packed RowPacker::finish() && {
   while (row_ < rows_) end_row();
-  return std::move(builder_).finish();
+  return {std::move(builder_).finish(),
+          gaps_ ? std::optional(std::move(*gaps_).finish()) : std::nullopt};
 }
 
 EntrySorter::EntrySorter(const ReadOptions& options)
@@ -122,7 +142,7 @@ void EntrySorter::merge_runs(RowPacker& packer) const {
   }
 }
 
-Data EntrySorter::finish(std::int64_t rows, std::int64_t columns) && {
+Packed EntrySorter::finish(std::int64_t rows, std::int64_t columns) && {
   const std::int64_t total = runs_.size() / entry_bytes + std::ssize(run_);
   RowPacker packer(options_, rows, columns, static_cast<double>(total));
   if (runs_.size() == 0) {

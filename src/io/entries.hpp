@@ -1,8 +1,10 @@
 // Turns a matrix's entries, in whatever order a file has them, into the rows of a `Data`.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,11 +14,17 @@
 
 namespace ppl::io {
 
-/// Entries at the same place are summed.
+/// Entries at the same place are summed. NaN is a missing value.
 struct Entry {
   std::int64_t row;
   std::int32_t column;
   float value;
+};
+
+/// As in `Matrix`.
+struct Packed {
+  Data data;
+  std::optional<Data> gaps;
 };
 
 /// For entries whose rows come in order.
@@ -27,19 +35,29 @@ class RowPacker {
 
   void add(const Entry& entry) {
     while (row_ < entry.row) end_row();
+    if (std::isnan(entry.value)) {
+      missing_.push_back(entry.column);
+      return;
+    }
     columns_.push_back(entry.column);
     values_.push_back(entry.value);
   }
-  Data finish() &&;
+  Packed finish() &&;
 
  private:
   void end_row();
+  void end_row_of_gaps();
 
+  ReadOptions options_;
   DataBuilder builder_;
+  /// From the first gap on.
+  std::optional<DataBuilder> gaps_;
   std::int64_t rows_;
+  std::int64_t width_;
   std::int64_t row_ = 0;
   std::vector<std::int32_t> columns_;
   std::vector<float> values_;
+  std::vector<std::int32_t> missing_;
 };
 
 /// For entries in any order, or of a matrix whose shape is known only at its end. It sorts runs
@@ -52,7 +70,7 @@ class EntrySorter {
     if (run_.size() == run_length_) store_run();
     run_.push_back(entry);
   }
-  Data finish(std::int64_t rows, std::int64_t columns) &&;
+  Packed finish(std::int64_t rows, std::int64_t columns) &&;
 
  private:
   void store_run();

@@ -11,6 +11,8 @@
 
 #include "io/hdf5.hpp"
 #include "io/labels.hpp"
+#include "io/stored_column.hpp"
+#include "io/table.hpp"
 
 namespace ppl::io {
 
@@ -21,6 +23,8 @@ class Frame {
   /// `file` must outlive it.
   Frame(const hdf5::Group& file, std::string path);
 
+  /// In their stored order, the index first, and without members that are not lists.
+  std::vector<std::string> columns() const;
   bool has(const std::string& column) const;
   /// The column that anndata takes for the index.
   std::string index() const;
@@ -33,10 +37,12 @@ class Frame {
   std::vector<std::string> read(const std::string& column) const;
   /// The same, for a column that must be as long as the index.
   std::vector<std::string> read(const std::string& column, std::int64_t length) const;
+  /// As `Table::read`, or as `Table::read_text`.
+  Column read_column(const std::string& column, std::int64_t length, bool as_text) const;
 
  private:
-  class Column;
-  Column open(const std::string& column) const;
+  StoredColumn open(const std::string& column) const;
+  StoredColumn open(const std::string& column, std::int64_t length) const;
 
   const hdf5::Group* file_;
   std::string path_;

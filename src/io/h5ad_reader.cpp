@@ -9,6 +9,7 @@
 
 #include "io/features.hpp"
 #include "io/frame.hpp"
+#include "io/frame_table.hpp"
 #include "io/readers.hpp"
 #include "io/repack.hpp"
 
@@ -68,33 +69,37 @@ SparseEncoding encoding_of(const hdf5::Group& matrix) {
           matrix.integer_attribute(old_format ? "h5sparse_shape" : "shape")};
 }
 
+Matrix read_values(const hdf5::Group& file, const RepackTarget& target, Origin origin) {
+  if (file.has_group(origin.dataset)) {
+    const hdf5::Group matrix = file.group(origin.dataset);
+    const auto [order, shape] = encoding_of(matrix);
+    origin.storage = (order == Order::ByRow ? "CSR " : "CSC ") + matrix.dataset("data").type_name();
+    return to_matrix(repack_sparse(matrix, shape, order, target), target, std::move(origin));
+  }
+  const hdf5::Dataset matrix = file.dataset(origin.dataset);
+  origin.storage = "dense " + matrix.type_name();
+  return to_matrix(repack_dense(matrix, Order::ByRow, target), target, std::move(origin));
+}
+
 }  // namespace
 
 bool is_h5ad(const hdf5::Group& file) { return file.has("obs") && file.has("var"); }
 
-Matrix read_h5ad(const hdf5::Group& file, const ReadOptions& options) {
+Matrix read_h5ad(const hdf5::Group& file, const ReadOptions& options, Gaps gaps) {
   check_options(file.location(), "h5ad", options, {"layer", "feature_type", "labels"});
   Origin origin{.format = "h5ad", .layers = layers_of(file)};
   origin.dataset = matrix_path(file, options.layer, origin.layers);
   const Frame obs(file, "obs");
   // `raw` keeps the genes from before filtering, so it has a `var` of its own.
-  const Frame var(file, origin.dataset == raw_part(file, "X") ? raw_part(file, "var") : "var");
-  const Features features = read_features(var, options.labels);
+  const std::string var = origin.dataset == raw_part(file, "X") ? raw_part(file, "var") : "var";
+  const Features features = read_features(Frame(file, var), options.labels);
   origin.feature_types = distinct(features.types);
   const RepackTarget target{obs.read_labels(obs.index()),
-                            select_features(features, options, file.location()), options};
-
-  if (file.has_group(origin.dataset)) {
-    const hdf5::Group matrix = file.group(origin.dataset);
-    const auto [order, shape] = encoding_of(matrix);
-    origin.storage = (order == Order::ByRow ? "CSR " : "CSC ") + matrix.dataset("data").type_name();
-    return {repack_sparse(matrix, shape, order, target), target.rows, target.columns.labels,
-            std::move(origin)};
-  }
-  const hdf5::Dataset matrix = file.dataset(origin.dataset);
-  origin.storage = "dense " + matrix.type_name();
-  return {repack_dense(matrix, Order::ByRow, target), target.rows, target.columns.labels,
-          std::move(origin)};
+                            select_features(features, options, file.location()), options, gaps};
+  Matrix matrix = read_values(file, target, std::move(origin));
+  matrix.row_table = frame_table(file, "obs", target.rows.size());
+  matrix.column_table = frame_table(file, var, target.columns);
+  return matrix;
 }
 
 }  // namespace ppl::io

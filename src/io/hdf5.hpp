@@ -60,6 +60,8 @@ class Object {
   bool has_attribute(const std::string& name) const;
   /// A scalar or an array of one. Nothing if it is absent or not text.
   std::optional<std::string> text_attribute(const std::string& name) const;
+  /// Empty if it is absent or not text.
+  std::vector<std::string> text_list_attribute(const std::string& name) const;
   std::vector<std::int64_t> integer_attribute(const std::string& name) const;
 
   void set_attribute(const std::string& name, const std::string& text) const;
@@ -97,9 +99,14 @@ class Dataset : public Object {
   bool holds_numbers() const;
   /// "int32", "float64", "text".
   std::string type_name() const;
+  /// Whether it labels the axes of other datasets.
+  bool is_scale() const;
+  /// The path of the first dimension scale of that axis.
+  std::optional<std::string> scale_path(int axis) const;
 
   /// These convert from any numeric type.
   void read(const Block& block, std::span<float> out) const;
+  void read(const Block& block, std::span<double> out) const;
   void read(const Block& block, std::span<std::int64_t> out) const;
   /// Elements `begin` to `end - 1` of a list of strings, of fixed or variable length.
   std::vector<std::string> read_text(std::int64_t begin, std::int64_t end) const;

@@ -173,6 +173,28 @@ std::string Dataset::type_name() const {
   }
 }
 
+bool Dataset::is_scale() const { return text_attribute("CLASS") == "DIMENSION_SCALE"; }
+
+std::optional<std::string> Dataset::scale_path(int axis) const {
+  const Attempt attempt(location(), "read the labels of an axis");
+  if (attempt.check(H5DSget_num_scales(id(), axis)) == 0) return std::nullopt;
+  const auto take_first = [](hid_t /*array*/, unsigned /*axis*/, hid_t scale, void* out) -> herr_t {
+    const ssize_t length = H5Iget_name(scale, nullptr, 0);
+    if (length <= 0) return -1;
+    auto& path = *static_cast<std::string*>(out);
+    path.resize(length);
+    H5Iget_name(scale, path.data(), length + 1);
+    return 1;
+  };
+  std::string from_root;
+  attempt.check(H5DSiterate_scales(id(), axis, nullptr, take_first, &from_root));
+  return from_root.substr(1);
+}
+
+void Dataset::read(const Block& block, std::span<double> out) const {
+  read_block(*this, block, H5T_NATIVE_DOUBLE, out.data(), out.size());
+}
+
 void Dataset::read(const Block& block, std::span<float> out) const {
   read_block(*this, block, H5T_NATIVE_FLOAT, out.data(), out.size());
 }

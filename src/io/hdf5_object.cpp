@@ -32,16 +32,20 @@ bool Object::has_attribute(const std::string& name) const {
 }
 
 std::optional<std::string> Object::text_attribute(const std::string& name) const {
-  if (!has_attribute(name)) return std::nullopt;
+  const std::vector<std::string> texts = text_list_attribute(name);
+  return texts.size() == 1 ? std::optional(texts.front()) : std::nullopt;
+}
+
+std::vector<std::string> Object::text_list_attribute(const std::string& name) const {
+  if (!has_attribute(name)) return {};
   const Attempt attempt(location(), "read its attributes");
   const Id attribute = attempt.own(H5Aopen(id_, name.c_str(), H5P_DEFAULT));
   const Id type = attempt.own(H5Aget_type(attribute));
-  if (H5Tget_class(type) != H5T_STRING || element_count(attempt, attribute) != 1) {
-    return std::nullopt;
-  }
-  TextBuffer buffer(attempt, type, 1);
+  const std::int64_t count = element_count(attempt, attribute);
+  if (H5Tget_class(type) != H5T_STRING || count == 0) return {};
+  TextBuffer buffer(attempt, type, count);
   attempt.check(H5Aread(attribute, type, buffer.data()));
-  return buffer.strings().front();
+  return buffer.strings();
 }
 
 std::vector<std::int64_t> Object::integer_attribute(const std::string& name) const {

@@ -1,4 +1,4 @@
-// Finds the matrix and its labels in HDF5 files other than h5ad: 10x's, loom's and plain ones.
+// Finds the matrix and its labels in 10x's and loom's HDF5 files.
 #include <fmt/core.h>
 #include <fmt/format.h>
 
@@ -10,6 +10,7 @@
 
 #include "io/features.hpp"
 #include "io/frame.hpp"
+#include "io/frame_table.hpp"
 #include "io/readers.hpp"
 #include "io/repack.hpp"
 
@@ -44,15 +45,6 @@ Features read_v3_features(const Frame& frame, bool by_id) {
   return features;
 }
 
-hdf5::Extents shape_of_matrix(const hdf5::Dataset& matrix) {
-  hdf5::Extents shape = matrix.shape();
-  if (shape.size() != 2) {
-    matrix.fail(
-        fmt::format("a matrix has two axes, but its shape is [{}]", fmt::join(shape, ", ")));
-  }
-  return shape;
-}
-
 std::optional<std::string> loom_gene_names(const Frame& genes, const std::string& asked) {
   if (!asked.empty()) return asked;
   if (auto usual = genes.find_text({"gene"})) return usual;
@@ -60,33 +52,11 @@ std::optional<std::string> loom_gene_names(const Frame& genes, const std::string
   return genes.find_text({"varnames", "accession"});
 }
 
-/// The dataset at `asked`, or the file's only array. A matrix among other arrays might be any part
-/// of a format that we do not know, so it is not taken unasked.
-std::string choose_dataset(const hdf5::Group& file, const std::string& asked) {
-  if (!asked.empty() && file.has(asked) && !file.has_group(asked)) return asked;
-  int arrays = 0;
-  std::vector<std::string> matrices;
-  for (const std::string& path : file.all_datasets()) {
-    const hdf5::Dataset dataset = file.dataset(path);
-    if (!dataset.holds_numbers() || dataset.shape().empty()) continue;
-    ++arrays;
-    if (dataset.shape().size() == 2) matrices.push_back(path);
-  }
-  if (asked.empty() && arrays == 1 && matrices.size() == 1) return matrices.front();
-  const std::string cause = asked.empty() ? "it is not h5ad, 10x or loom"
-                                          : fmt::format("it has no dataset \"{}\"", asked);
-  if (matrices.empty()) {
-    file.fail(fmt::format("{}, and there is no array of numbers with two axes in [{}]", cause,
-                          fmt::join(file.members(), ", ")));
-  }
-  file.fail(fmt::format("{}. Set `path` to one of: {}", cause, fmt::join(matrices, ", ")));
-}
-
 }  // namespace
 
 bool is_10x(const hdf5::Group& file) { return is_10x_v3(file) || !genome_groups(file).empty(); }
 
-Matrix read_10x(const hdf5::Group& file, const ReadOptions& options) {
+Matrix read_10x(const hdf5::Group& file, const ReadOptions& options, Gaps gaps) {
   check_options(file.location(), "10x HDF5", options, {"genome", "feature_type", "labels"});
   const bool by_id = labelled_by_id(options, file.location());
   Origin origin;
@@ -104,7 +74,7 @@ Matrix read_10x(const hdf5::Group& file, const ReadOptions& options) {
     features.genomes.assign(features.labels.size(), origin.dataset);
   }
   const RepackTarget target{Frame(file, origin.dataset).read_labels("barcodes"),
-                            select_features(features, options, file.location()), options};
+                            select_features(features, options, file.location()), options, gaps};
 
   // Genes by cells in CSC are cells by genes in CSR.
   const hdf5::Group matrix = file.group(origin.dataset);
@@ -112,15 +82,17 @@ Matrix read_10x(const hdf5::Group& file, const ReadOptions& options) {
   matrix.dataset("shape").read({{0}, {2}}, shape);
   std::ranges::reverse(shape);
   origin.storage = "CSC " + matrix.dataset("data").type_name();
-  return {repack_sparse(matrix, shape, Order::ByRow, target), target.rows, target.columns.labels,
-          std::move(origin)};
+  Matrix result =
+      to_matrix(repack_sparse(matrix, shape, Order::ByRow, target), target, std::move(origin));
+  if (is_10x_v3(file)) result.column_table = frame_table(file, "matrix/features", target.columns);
+  return result;
 }
 
 bool is_loom(const hdf5::Group& file) {
   return file.has("matrix") && file.has_group("row_attrs") && file.has_group("col_attrs");
 }
 
-Matrix read_loom(const hdf5::Group& file, const ReadOptions& options) {
+Matrix read_loom(const hdf5::Group& file, const ReadOptions& options, Gaps gaps) {
   check_options(file.location(), "loom", options, {"layer", "feature_type", "labels"});
   Origin origin{.format = "loom", .dataset = "matrix"};
   if (file.has_group("layers")) origin.layers = file.group("layers").members();
@@ -135,7 +107,7 @@ Matrix read_loom(const hdf5::Group& file, const ReadOptions& options) {
   origin.storage = "dense " + matrix.type_name();
 
   // Loom stores genes by cells, and does not require names for either.
-  RepackTarget target{Labels::numbered(shape[1]), {Labels::numbered(shape[0])}, options};
+  RepackTarget target{Labels::numbered(shape[1]), {Labels::numbered(shape[0])}, options, gaps};
   const Frame cells(file, "col_attrs");
   if (const auto names = cells.find_text({"cellid", "obsnames", "cellnames", "barcode"})) {
     target.rows = cells.read_labels(*names);
@@ -151,20 +123,11 @@ Matrix read_loom(const hdf5::Group& file, const ReadOptions& options) {
   } else {
     check_options(file.location(), "loom without gene names", options, {"layer", "labels"});
   }
-  return {repack_dense(matrix, Order::ByColumn, target), target.rows, target.columns.labels,
-          std::move(origin)};
-}
-
-Matrix read_plain_hdf5(const hdf5::Group& file, const ReadOptions& options) {
-  check_options(file.location(), "a plain HDF5 dataset", options, {"path", "transpose"});
-  const hdf5::Dataset matrix = file.dataset(choose_dataset(file, options.path));
-  hdf5::Extents shape = shape_of_matrix(matrix);
-  if (options.transpose) std::ranges::reverse(shape);
-  const RepackTarget target{Labels::numbered(shape[0]), {Labels::numbered(shape[1])}, options};
-  return {repack_dense(matrix, options.transpose ? Order::ByColumn : Order::ByRow, target),
-          target.rows,
-          target.columns.labels,
-          {.format = "HDF5", .dataset = matrix.path(), .storage = "dense " + matrix.type_name()}};
+  Matrix result =
+      to_matrix(repack_dense(matrix, Order::ByColumn, target), target, std::move(origin));
+  result.row_table = frame_table(file, "col_attrs", target.rows.size());
+  result.column_table = frame_table(file, "row_attrs", target.columns);
+  return result;
 }
 
 }  // namespace ppl::io

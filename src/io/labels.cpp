@@ -117,6 +117,10 @@ std::vector<std::string> make_unique_labels(std::vector<std::string> labels) {
   return labels;
 }
 
+Labels make_unique_labels(const Labels& labels) {
+  return labels.is_numbered() ? labels : Labels(make_unique_labels(labels.slice(0, labels.size())));
+}
+
 std::string plain_name(std::string_view name) {
   std::string letters;
   for (const unsigned char letter : name) {

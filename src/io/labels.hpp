@@ -53,6 +53,7 @@ class LabelsBuilder {
 
 /// Renames the later copies of a label "NAME-1", "NAME-2", ..., passing over names that are taken.
 std::vector<std::string> make_unique_labels(std::vector<std::string> labels);
+Labels make_unique_labels(const Labels& labels);
 
 /// In lower case and without separators, so that "Gene Symbol" and "gene_symbol" are alike.
 std::string plain_name(std::string_view name);

@@ -74,7 +74,7 @@ class MarketFile {
     if (next_triple(pattern)) {
       file_.fail(fmt::format("it has more than the {} entries that it declares", entries_));
     }
-    Data data = std::move(sorter).finish(transpose ? columns_ : rows_, target.labels.size());
+    Data data = std::move(sorter).finish(transpose ? columns_ : rows_, target.labels.size()).data;
     if (type_ == "integer") warn_if_rounded(data, file_.name());
     return data;
   }

@@ -14,16 +14,16 @@
 namespace ppl::io {
 namespace {
 
-Matrix read_hdf5(const hdf5::Group& file, const ReadOptions& options) {
+Matrix read_hdf5(const hdf5::Group& file, const ReadOptions& options, Gaps gaps) {
   if (options.path.empty()) {
-    if (is_h5ad(file)) return read_h5ad(file, options);
-    if (is_loom(file)) return read_loom(file, options);
-    if (is_10x(file)) return read_10x(file, options);
+    if (is_h5ad(file)) return read_h5ad(file, options, gaps);
+    if (is_loom(file)) return read_loom(file, options, gaps);
+    if (is_10x(file)) return read_10x(file, options, gaps);
   }
-  return read_plain_hdf5(file, options);
+  return read_plain_hdf5(file, options, gaps);
 }
 
-Matrix read_any(const std::filesystem::path& path, const ReadOptions& options) {
+Matrix read_any(const std::filesystem::path& path, const ReadOptions& options, Gaps gaps) {
   std::error_code error;
   const std::filesystem::file_status status = std::filesystem::status(path, error);
   if (error) throw Error(fmt::format("{}: cannot open it: {}", path.string(), error.message()));
@@ -32,9 +32,9 @@ Matrix read_any(const std::filesystem::path& path, const ReadOptions& options) {
     // Telling the format takes more than one look at the start.
     throw Error(fmt::format("{}: it is a pipe or a device; save it as a file", path.string()));
   }
-  if (hdf5::is_hdf5(path)) return read_hdf5(hdf5::open_file(path), options);
+  if (hdf5::is_hdf5(path)) return read_hdf5(hdf5::open_file(path), options, gaps);
   if (is_matrix_market(path)) return read_matrix_market(path, options);
-  return read_text_matrix(path, options);
+  return read_text_matrix(path, options, gaps);
 }
 
 }  // namespace
@@ -57,11 +57,11 @@ void fail_layer(const hdf5::Group& file, const std::string& missing,
       fmt::format("it has no {}. Set `layer` to one of: {}", missing, fmt::join(layers, ", ")));
 }
 
-Matrix read_matrix(const std::filesystem::path& path, const ReadOptions& options, Gaps /*gaps*/) {
+Matrix read_matrix(const std::filesystem::path& path, const ReadOptions& options, Gaps gaps) {
   ReadOptions named = options;
   // A folder's path may end in a slash.
   if (named.name.empty()) named.name = (path / "").parent_path().filename().string();
-  Matrix matrix = read_any(path, named);
+  Matrix matrix = read_any(path, named, gaps);
   matrix.origin.file = path;
   return matrix;
 }

@@ -13,21 +13,21 @@
 namespace ppl::io {
 
 bool is_h5ad(const hdf5::Group& file);
-Matrix read_h5ad(const hdf5::Group& file, const ReadOptions& options);
+Matrix read_h5ad(const hdf5::Group& file, const ReadOptions& options, Gaps gaps);
 
 bool is_loom(const hdf5::Group& file);
-Matrix read_loom(const hdf5::Group& file, const ReadOptions& options);
+Matrix read_loom(const hdf5::Group& file, const ReadOptions& options, Gaps gaps);
 
 bool is_10x(const hdf5::Group& file);
-Matrix read_10x(const hdf5::Group& file, const ReadOptions& options);
+Matrix read_10x(const hdf5::Group& file, const ReadOptions& options, Gaps gaps);
 
-Matrix read_plain_hdf5(const hdf5::Group& file, const ReadOptions& options);
+Matrix read_plain_hdf5(const hdf5::Group& file, const ReadOptions& options, Gaps gaps);
 
 bool is_matrix_market(const std::filesystem::path& file);
 /// From the file, or from the folder that holds it.
 Matrix read_matrix_market(const std::filesystem::path& path, const ReadOptions& options);
 
-Matrix read_text_matrix(const std::filesystem::path& file, const ReadOptions& options);
+Matrix read_text_matrix(const std::filesystem::path& file, const ReadOptions& options, Gaps gaps);
 
 /// Refuses an option that is set but not `taken`, since ignoring it would read something else than
 /// was asked for.

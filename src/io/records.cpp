@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <span>
 
+#include "io/fields.hpp"
 #include "ppl/error.hpp"
 #include "ppl/log.hpp"
 
@@ -50,40 +50,6 @@ std::size_t title_length(std::span<const Outline> sample, std::size_t width) {
 
 void skip_spaces(std::string_view& text) {
   while (text.starts_with(' ')) text.remove_prefix(1);
-}
-
-/// Also removes the no-break spaces that come along from web pages.
-std::string_view trim(std::string_view text) {
-  constexpr std::string_view no_break = "\xC2\xA0";
-  while (!text.empty()) {
-    if (text.front() == ' ') {
-      text.remove_prefix(1);
-    } else if (text.back() == ' ') {
-      text.remove_suffix(1);
-    } else if (text.starts_with(no_break)) {
-      text.remove_prefix(no_break.size());
-    } else if (text.ends_with(no_break)) {
-      text.remove_suffix(no_break.size());
-    } else {
-      break;
-    }
-  }
-  return text;
-}
-
-std::optional<double> parse_with_either_mark(std::string_view field) {
-  if (field.find(',') == std::string_view::npos) return parse_number(field);
-  std::string pointed(field);
-  std::ranges::replace(pointed, ',', '.');
-  return parse_number(pointed);
-}
-
-/// As in "1,234", but not "0,234", "1234,567" or "1,23".
-bool could_group_thousands(std::string_view number, char mark) {
-  if (number.starts_with('-') || number.starts_with('+')) number.remove_prefix(1);
-  const std::size_t place = number.find(mark);
-  return place >= 1 && place <= 3 && number.size() == place + 4 && number.front() != '0' &&
-         number.find_first_of("eE") == std::string_view::npos;
 }
 
 }  // namespace
@@ -140,6 +106,7 @@ bool RecordReader::next(Record& record) {
       if (rest.starts_with('"')) read_quoted(rest, record, field);
       const std::size_t length = std::min(rest.find(separator_), rest.size());
       field += trim(rest.substr(0, length));
+      if (!field.empty() && trim(field).size() != field.size()) field = std::string(trim(field));
       rest.remove_prefix(length);
       if (rest.empty()) break;
     }
@@ -178,45 +145,6 @@ void RecordReader::read_quoted(std::string_view& rest, const Record& record, std
   if (!rest.empty() && rest.front() != separator_) field += '"';
 }
 
-std::optional<double> RecordReader::number(const Record& record, std::size_t index) {
-  const std::string_view field = trim(record[index]);
-  // Most of a count matrix.
-  if (field == "0") return 0;
-  const std::optional<double> value = parse_with_either_mark(field);
-  const std::size_t place = field.find_first_of(".,");
-  if (value && place != std::string_view::npos) note_mark(field[place], record, index);
-  return value;
-}
-
-void RecordReader::note_mark(char mark, const Record& record, std::size_t index) {
-  const std::string_view field = trim(record[index]);
-  if (mark_ != '\0' && mark != mark_) {
-    throw Error(fmt::format(
-        "{}: {} has a '{}' where earlier numbers have a '{}'; save the file with one decimal mark "
-        "and no separators of thousands",
-        location(record, index), excerpt(field), mark, mark_));
-  }
-  if (!could_group_thousands(field, mark)) {
-    doubt_.clear();
-  } else if (mark_ == '\0') {
-    doubt_ = fmt::format(
-        "{}: the '{}' in {} may mark decimals or thousands, and no other number tells which",
-        location(record, index), mark, excerpt(field));
-  }
-  mark_ = mark;
-}
-
-void RecordReader::check_decimal_mark() const {
-  if (doubt_.empty()) return;
-  const char usual = separator_ == ';' ? ',' : '.';
-  if (mark_ != usual) {
-    throw Error(fmt::format(
-        "{}; save the file with '{}' for decimals and no separators of thousands", doubt_, usual));
-  }
-  // Where points group thousands, commas mark decimals, and so do not separate fields.
-  if (separator_ != ',') warn(doubt_ + "; it is taken for a decimal mark");
-}
-
 const char* RecordReader::separator_name() const {
   if (separator_ == '\t') return "tabs";
   return separator_ == ';' ? "semicolons" : "commas";
@@ -224,14 +152,6 @@ const char* RecordReader::separator_name() const {
 
 std::string RecordReader::location(const Record& record, std::size_t index) const {
   return fmt::format("{}: line {}, column {}", file_.name(), record.line, index + 1);
-}
-
-bool is_number(std::string_view field) { return parse_with_either_mark(trim(field)).has_value(); }
-
-bool is_missing(std::string_view field) {
-  constexpr std::array<std::string_view, 14> spellings = {
-      "", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", ".", "-"};
-  return std::ranges::count(spellings, field) > 0;
 }
 
 }  // namespace ppl::io

@@ -30,11 +30,6 @@ void check_shape(const hdf5::Object& matrix, const hdf5::Extents& shape,
   }
 }
 
-void check_numbers(const hdf5::Dataset& dataset) {
-  if (dataset.holds_numbers()) return;
-  dataset.fail(fmt::format("it should hold numbers, but holds {}", dataset.type_name()));
-}
-
 void check_integers(const hdf5::Dataset& dataset) {
   if (dataset.holds_integers()) return;
   dataset.fail(fmt::format("it should hold integers, but holds {}", dataset.type_name()));
@@ -59,7 +54,7 @@ class Receiver {
                       .column = target_->columns.place(packer_ ? position : line),
                       .value = value};
     if (entry.column == Columns::left_out) return;
-    if (!std::isfinite(value)) refuse(entry);
+    if (std::isinf(value) || (std::isnan(value) && target_->gaps == Gaps::Refuse)) refuse(entry);
     if (packer_) {
       packer_->add(entry);
     } else {
@@ -67,12 +62,12 @@ class Receiver {
     }
   }
 
-  Data finish() && {
-    Data data =
+  Packed finish() && {
+    Packed packed =
         packer_ ? std::move(*packer_).finish()
                 : std::move(sorter_).finish(target_->rows.size(), target_->columns.labels.size());
-    if (source_->holds_integers()) warn_if_rounded(data, source_->location());
-    return data;
+    if (source_->holds_integers()) warn_if_rounded(packed.data, source_->location());
+    return packed;
   }
 
  private:
@@ -177,8 +172,8 @@ class Tiles {
 
 }  // namespace
 
-Data repack_sparse(const hdf5::Group& matrix, const hdf5::Extents& shape, Order order,
-                   const RepackTarget& target) {
+Packed repack_sparse(const hdf5::Group& matrix, const hdf5::Extents& shape, Order order,
+                     const RepackTarget& target) {
   check_shape(matrix, shape, target);
   const hdf5::Dataset data = matrix.dataset("data");
   const hdf5::Dataset indices = matrix.dataset("indices");
@@ -228,7 +223,7 @@ Data repack_sparse(const hdf5::Group& matrix, const hdf5::Extents& shape, Order 
   return std::move(receiver).finish();
 }
 
-Data repack_dense(const hdf5::Dataset& matrix, Order order, const RepackTarget& target) {
+Packed repack_dense(const hdf5::Dataset& matrix, Order order, const RepackTarget& target) {
   hdf5::Extents shape = matrix.shape();
   if (order == Order::ByColumn) std::ranges::reverse(shape);
   check_shape(matrix, shape, target);
@@ -245,6 +240,25 @@ Data repack_dense(const hdf5::Dataset& matrix, Order order, const RepackTarget& 
     }
   }
   return std::move(receiver).finish();
+}
+
+Matrix to_matrix(Packed packed, const RepackTarget& target, Origin origin) {
+  return {std::move(packed.data), target.rows, target.columns.labels, std::move(origin),
+          std::move(packed.gaps)};
+}
+
+void check_numbers(const hdf5::Dataset& dataset) {
+  if (dataset.holds_numbers()) return;
+  dataset.fail(fmt::format("it should hold numbers, but holds {}", dataset.type_name()));
+}
+
+hdf5::Extents shape_of_matrix(const hdf5::Dataset& matrix) {
+  hdf5::Extents shape = matrix.shape();
+  if (shape.size() != 2) {
+    matrix.fail(
+        fmt::format("a matrix has two axes, but its shape is [{}]", fmt::join(shape, ", ")));
+  }
+  return shape;
 }
 
 }  // namespace ppl::io

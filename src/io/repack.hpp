@@ -3,9 +3,11 @@
 
 #include <cstdint>
 
+#include "io/entries.hpp"
 #include "io/features.hpp"
 #include "io/hdf5.hpp"
 #include "io/labels.hpp"
+#include "io/matrix.hpp"
 #include "ppl/data.hpp"
 #include "ppl/io.hpp"
 
@@ -16,6 +18,7 @@ struct RepackTarget {
   Labels rows;
   Columns columns;
   ReadOptions options;
+  Gaps gaps;
 };
 
 /// Whether the file stores the target's rows one after another, or its columns.
@@ -23,8 +26,14 @@ enum class Order : std::uint8_t { ByRow, ByColumn };
 
 /// From a group with `data`, `indices` and `indptr`. `shape` is what the file states, with the
 /// target's rows first.
-Data repack_sparse(const hdf5::Group& matrix, const hdf5::Extents& shape, Order order,
-                   const RepackTarget& target);
-Data repack_dense(const hdf5::Dataset& matrix, Order order, const RepackTarget& target);
+Packed repack_sparse(const hdf5::Group& matrix, const hdf5::Extents& shape, Order order,
+                     const RepackTarget& target);
+Packed repack_dense(const hdf5::Dataset& matrix, Order order, const RepackTarget& target);
+
+Matrix to_matrix(Packed packed, const RepackTarget& target, Origin origin);
+
+void check_numbers(const hdf5::Dataset& dataset);
+/// An error unless it has two axes.
+hdf5::Extents shape_of_matrix(const hdf5::Dataset& matrix);
 
 }  // namespace ppl::io

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "io/entries.hpp"
+#include "io/fields.hpp"
 #include "io/readers.hpp"
 #include "io/records.hpp"
 #include "ppl/error.hpp"
@@ -33,8 +34,8 @@ bool is_value(std::string_view field) { return is_number(field) || is_missing(fi
 /// The file's rows and columns are as it has them. Only `add_row` and `read` know of `transpose`.
 class TextMatrix {
  public:
-  TextMatrix(const std::filesystem::path& path, const ReadOptions& options)
-      : file_(path.string()), options_(&options), reader_(path), entries_(options) {}
+  TextMatrix(const std::filesystem::path& path, const ReadOptions& options, Gaps gaps)
+      : file_(path.string()), options_(&options), gaps_(gaps), reader_(path), entries_(options) {}
 
   Matrix read() && {
     Record top;
@@ -52,21 +53,19 @@ class TextMatrix {
     }
     if (more) add_row(record);
     while (reader_.next(record)) add_row(record);
-    reader_.check_decimal_mark();
+    numbers_.finish(reader_.separator());
     check_names();
 
     Labels rows = named_ ? std::move(names_).finish() : Labels::numbered(rows_);
     Labels columns = headings_.empty() ? Labels::numbered(width_) : Labels(headings_);
     if (options_->transpose) std::swap(rows, columns);
-    if (!columns.is_numbered())
-      columns = Labels(make_unique_labels(columns.slice(0, columns.size())));
-    const Data data = std::move(entries_).finish(rows.size(), columns.size());
+    const auto [data, gaps] = std::move(entries_).finish(rows.size(), columns.size());
     if (data.info().whole_numbers) warn_if_rounded(data, file_);
-    return {
-        data,
-        rows,
-        columns,
-        {.format = "text", .storage = fmt::format("separated by {}", reader_.separator_name())}};
+    return {data,
+            rows,
+            make_unique_labels(columns),
+            {.format = "text", .storage = fmt::format("separated by {}", reader_.separator_name())},
+            gaps};
   }
 
  private:
@@ -121,7 +120,10 @@ class TextMatrix {
     }
     if (named_) add_name(record);
     for (std::size_t column = 0; column < width_; ++column) {
-      const std::optional<double> number = reader_.number(record, first + column);
+      record_ = &record;
+      index_ = first + column;
+      std::optional<double> number = numbers_.read(record[index_]);
+      if (!number && gaps_ == Gaps::Keep && is_missing(record[index_])) number = NAN;
       if (!number || std::abs(*number) > std::numeric_limits<float>::max()) refuse(record, column);
       const auto value = static_cast<float>(*number);
       if (value == 0) continue;
@@ -170,7 +172,11 @@ class TextMatrix {
 
   std::string file_;
   const ReadOptions* options_;
+  Gaps gaps_;
   RecordReader reader_;
+  const Record* record_ = nullptr;
+  std::size_t index_ = 0;
+  NumberReader numbers_{[this] { return reader_.location(*record_, index_); }};
   EntrySorter entries_;
 
   /// Of the values. The headings are empty if there is no header.
@@ -189,9 +195,9 @@ class TextMatrix {
 
 }  // namespace
 
-Matrix read_text_matrix(const std::filesystem::path& file, const ReadOptions& options) {
+Matrix read_text_matrix(const std::filesystem::path& file, const ReadOptions& options, Gaps gaps) {
   check_options(file.string(), "CSV or TSV", options, {"labels", "transpose"});
-  return TextMatrix(file, options).read();
+  return TextMatrix(file, options, gaps).read();
 }
 
 }  // namespace ppl::io

@@ -54,7 +54,7 @@ TEST_CASE_FIXTURE(Folder, "entries in any order are sorted in a small part of th
       expected[entry.row][entry.column] += entry.value;
       sorter.add(entry);
     }
-    data = std::move(sorter).finish(rows, columns);
+    data = std::move(sorter).finish(rows, columns).data;
   };
   // The entries take 6.5 MB.
   CHECK(heap_use(sort).peak_bytes < 3 << 19);

@@ -98,7 +98,7 @@ TEST_CASE_FIXTURE(Files, "characters and line ends survive the seams between blo
   const io::Matrix matrix = read(utf16(text, false));
   CHECK(all_labels(matrix.rows) == Strings(rows, "\U0001F9EC"));
   CHECK(matrix.data.info().sum == 17 * rows);
-  check_error([&] { read(utf16(text + u"x,?", false)); }, {"line 33002, column 2"});
+  check_error([&] { read(utf16(text + u"x,!", false)); }, {"line 33002, column 2"});
 }
 
 TEST_CASE_FIXTURE(Files, "a transposed table has its repeated row names numbered") {
@@ -123,8 +123,6 @@ TEST_CASE_FIXTURE(Files, "what had to be guessed brings a warning") {
   CHECK(warnings.text.c_str() == Contains("line 1 has only numbers"));
   CHECK(all_labels(read("land,2001,2002\nx,3,4\n").columns) == Strings{"2001", "2002"});
   CHECK(warnings.text.c_str() == Contains("line 1 is taken for the header"));
-  CHECK(all_rows(read("\ta\nx\t1.250\n").data) == Rows{{1.25}});
-  CHECK(warnings.text.c_str() == Contains("taken for a decimal mark"));
   read(",a\nx,1\nTotal,1\n");
   CHECK(warnings.text.c_str() == Contains("\"Total\", is read as data"));
 }

@@ -1,0 +1,56 @@
+// What a field of a CSV or TSV file means.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace ppl::io {
+
+/// Without spaces at either end, nor the no-break ones that come along from web pages.
+std::string_view trim(std::string_view text);
+
+/// Whether it is a number, with either decimal mark.
+bool is_number(std::string_view field);
+/// Whether it would be one without its separators of thousands: "1,234.5", "1.234.567", "1 234".
+bool is_grouped_number(std::string_view field);
+/// TRUE and FALSE as R, Python and spreadsheets spell them.
+std::optional<bool> parse_truth(std::string_view field);
+
+/// Whether it stands for a missing value among numbers: empty, `NA`, or one of their kin.
+bool is_missing(std::string_view field);
+/// The same among text, where "None" and "-" may well be levels.
+bool is_missing_text(std::string_view field);
+
+/// The marks that some number has shown to be decimal ones, as "0,5" does and "1,234" does not.
+struct DecimalMarks {
+  void note(std::string_view field);
+
+  bool point = false;
+  bool comma = false;
+};
+
+/// Reads numbers that must share a decimal mark: a matrix, or a column of a table.
+class NumberReader {
+ public:
+  /// `locate` says where the field now being read is, as messages begin.
+  explicit NumberReader(std::function<std::string()> locate) : locate_(std::move(locate)) {}
+
+  /// Nothing if it is not a number.
+  std::optional<double> read(std::string_view field);
+  /// To call after the last number. It fails if their marks may all have separated thousands.
+  void finish(char separator, const DecimalMarks& elsewhere = {}) const;
+
+ private:
+  void note_mark(char mark, std::string_view field);
+
+  std::function<std::string()> locate_;
+  /// Once a number has had one.
+  char mark_ = '\0';
+  /// The first number with a mark, and its place, until another shows that it is a decimal one.
+  std::string doubtful_;
+  std::string doubtful_place_;
+};
+
+}  // namespace ppl::io
