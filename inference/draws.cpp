@@ -13,7 +13,7 @@ namespace ppl {
 namespace {
 
 /// The most numbers that are held at once to be sorted.
-constexpr std::int64_t most_sorted = 1 << 22;
+constexpr std::int64_t most_sorted = 1 << 20;
 
 /// Welford's, which loses no digits beside a large mean.
 struct RunningMoments {

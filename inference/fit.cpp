@@ -87,6 +87,10 @@ Fit::Fit(Model model, std::optional<Guide> guide, const Optimizer& optimizer,
     full_batch_.emplace(*lbfgs, machine_, variables_.status);
   compile_plain();
   for (const Site& site : plain_.traces.model.sites()) sites_.push_back(site_info(site));
+  for (const Site& site : plain_.traces.enumerated()) {
+    std::ranges::find(sites_, site.name, &SiteInfo::name)->classes =
+        site.distribution.categories().value_or(0);
+  }
   updates_.check_rules(parameters_);
   check_dependence(plain_.estimate, parameters_);
   compile_step();
@@ -265,9 +269,14 @@ void Fit::launch_step(const Batch& batch) {
   ++steps_;
 }
 
-StepStatus Fit::checked_status() {
+StepStatus Fit::read_status() {
   StepStatus status;
   machine_.read(variables_.status, std::as_writable_bytes(std::span(&status, 1)));
+  return status;
+}
+
+StepStatus Fit::checked_status() {
+  const StepStatus status = read_status();
   if (status.skipped_in_a_row >= most_skipped_in_a_row) {
     throw DivergenceError(fmt::format(
         "the loss or its gradient has not been finite since step {} (the loss is {}). The "
@@ -315,12 +324,28 @@ void Fit::feed(const NamedTensors& values) {
   Arguments::Values described;
   for (const auto& [name, value] : values) described[Feeds::described(name)] = value;
   feeds_.set(described);
-  curvature_step_.reset();
-  if (full_batch_) full_batch_->forget_loss();
+  forget_derived();
 }
 
 void Fit::set_parameter(const Tensor& whole, const Tensor& constant) {
-  started().write(whole, constant);
+  write_state(whole, 0, *constant->attributes.bytes);
+}
+
+void Fit::write_state(const Tensor& array, std::int64_t first_byte,
+                      std::span<const std::byte> bytes) {
+  Arena& arena = started().arena();  // First, since it may change the layout.
+  arena.write(machine_.layout().offset(array) + first_byte, bytes);
+  forget_derived();
+}
+
+void Fit::set_steps(std::int64_t steps) {
+  if (steps < 0) throw Error(fmt::format("set_steps: steps is {}, but cannot be negative", steps));
+  started();
+  steps_ = steps;
+  warned_ = read_status().skipped > 0;
+}
+
+void Fit::forget_derived() {
   curvature_step_.reset();
   if (full_batch_) full_batch_->forget_loss();
 }

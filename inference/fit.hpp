@@ -50,6 +50,8 @@ class Fit : public Sampler {
   double elbo(int draws);
   void feed(const NamedTensors& values);
   void set_parameter(const Tensor& whole, const Tensor& constant);
+  void write_state(const Tensor& array, std::int64_t first_byte, std::span<const std::byte> bytes);
+  void set_steps(std::int64_t steps);
 
   /// With the parameters at their starting values or later ones.
   Machine& started();
@@ -59,6 +61,8 @@ class Fit : public Sampler {
 
   Minibatches& minibatches() { return minibatches_; }
   const Parameters& parameters() const { return parameters_; }
+  /// A `StepStatus`.
+  const Tensor& status_variable() const { return variables_.status; }
   Updates& updates() { return updates_; }
   /// Traced without any handler from outside.
   const Traced& plain() const { return plain_; }
@@ -90,6 +94,8 @@ class Fit : public Sampler {
   void compile_step();
   void allow_short(SubsampledPlate& plate);
   void adopt_new_parameters();
+  void forget_derived();
+  StepStatus read_status();
   void select(const Batch& batch);
   void prepare_step(const Batch& batch);
   void run(Job& job, std::int64_t stream, std::size_t phases = Machine::all_phases);

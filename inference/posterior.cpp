@@ -55,11 +55,8 @@ class Fitted {
 
   Tensor moment(Tensor Moments::* which, std::optional<RowRange> given) const {
     const Shape shape = whole_shape(*site_);
-    const std::int64_t size = shape.empty() ? 1 : shape.front().size;
-    const RowRange rows = given.value_or(RowRange{0, size});
-    if (rows.begin < 0 || rows.end < rows.begin || rows.end > size) {
-      fail(*site_, fmt::format("rows {} to {} are outside its {}", rows.begin, rows.end, size));
-    }
+    const RowRange rows = given.value_or(RowRange{0, shape.empty() ? 1 : shape.front().size});
+    check_rows(*site_, rows);
     if (is_exact()) return SiteReader(*site_, closed_moments().*which, bench_).read(rows);
     return Draws(*site_, site_->value, bench_, {}).moments(rows).*which;
   }
@@ -118,6 +115,22 @@ class Fitted {
   const Site* drawn_;
 };
 
+Tensor probabilities_of(Fit& fit, std::string_view site, std::optional<RowRange> rows, int count) {
+  const Workbench bench = fit.workbench();
+  const FittedTraces& traces = fit.fitted();
+  const Site& latent = traces.model.at(site);
+  const auto found = traces.probabilities.find(site);
+  if (found == traces.probabilities.end())
+    fail(latent, "it is not summed out, so it has no table of probabilities");
+  if (count < 1) fail(latent, fmt::format("draws is {}, but must be at least 1", count));
+  Site by_class{.name = latent.name, .plates = latent.plates};
+  by_class.plates.emplace_back(latent.name + ".value", found->second.size(-1));
+  if (rows) check_rows(by_class, *rows);
+  Draws draws(by_class, found->second, bench,
+              {.draws = is_random(found->second, bench) ? count : 1});
+  return draws.moments(rows.value_or(draws.rows())).mean;
+}
+
 }  // namespace
 
 Tensor Posterior::mean(std::string_view site) const {
@@ -143,17 +156,11 @@ Tensor Posterior::quantiles(std::string_view site, const std::vector<double>& pr
 bool Posterior::is_exact(std::string_view site) const { return Fitted(*fit_, site).is_exact(); }
 
 Tensor Posterior::probabilities(std::string_view site) const {
-  const Workbench bench = fit_->workbench();
-  const FittedTraces& traces = fit_->fitted();
-  const Site& latent = traces.model.at(site);
-  const auto found = traces.probabilities.find(site);
-  if (found == traces.probabilities.end())
-    fail(latent, "it is not summed out, so it has no table of probabilities");
-  Site by_class{.name = latent.name, .plates = latent.plates};
-  by_class.plates.emplace_back(latent.name + ".value", found->second.size(-1));
-  Draws draws(by_class, found->second, bench,
-              {.draws = is_random(found->second, bench) ? PredictOptions().draws : 1});
-  return draws.moments(draws.rows()).mean;
+  return probabilities_of(*fit_, site, {}, PredictOptions().draws);
+}
+
+Tensor Posterior::probabilities(std::string_view site, RowRange rows, int draws) const {
+  return probabilities_of(*fit_, site, rows, draws);
 }
 
 }  // namespace ppl

@@ -43,6 +43,11 @@ Moments Predictive::moments(std::string_view site) const {
   return draws.moments(draws.rows());
 }
 
+Moments Predictive::moments(std::string_view site, RowRange rows) const {
+  check_rows(sampler_->redrawn().at(site), rows);
+  return values_at(*sampler_, site, options_).moments(rows);
+}
+
 Tensor Predictive::quantiles(std::string_view site,
                              const std::vector<double>& probabilities) const {
   return values_at(*sampler_, site, options_).quantiles(probabilities);

@@ -58,6 +58,7 @@ if(TARGET ppl_test_cli)
 endif()
 ppl_test_folder(io ppl::io ppl_hdf5 Threads::Threads nlohmann_json::nlohmann_json)
 
+add_subdirectory(python)
 add_subdirectory(standin)
 include(cuda.cmake)
 add_subdirectory(gpu_check)

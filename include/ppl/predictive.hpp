@@ -27,6 +27,10 @@ struct SiteInfo {
   std::string distribution;
   std::vector<std::string> plates;
   Shape shape;
+  /// How many of its last plates one value of its distribution spans.
+  int event_rank = 0;
+  /// For a latent that its fit sums out, the number of its values; else 0.
+  std::int64_t classes = 0;
 };
 
 /// Elements `begin` to `end - 1` along a site's first axis.
@@ -71,6 +75,8 @@ class Predictive {
                       const FitOptions& fit_options = {});
 
   Moments moments(std::string_view site) const;
+  /// A part at a time, for sites too large to hold whole.
+  Moments moments(std::string_view site, RowRange rows) const;
   /// Along a new first axis. They take memory for some rows' draws at a time.
   Tensor quantiles(std::string_view site, const std::vector<double>& probabilities) const;
   /// All of them, along a new first axis.

@@ -34,6 +34,8 @@ class Posterior {
   bool is_exact(std::string_view site) const;
   /// For a latent that is summed out: those of its values, along a new last axis.
   Tensor probabilities(std::string_view site) const;
+  /// A part of those, averaged over so many draws of the other latents.
+  Tensor probabilities(std::string_view site, RowRange rows, int draws = 1000) const;
 
  private:
   friend class SVI;

@@ -14,6 +14,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "ppl/handlers.hpp"
 #include "ppl/memory.hpp"
@@ -51,6 +52,15 @@ struct LossAndGradients {
   /// For each parameter that the loss depends on and that is not frozen, before any clipping. One
   /// over a subsampled plate has the minibatch's rows alone.
   NamedTensors gradients;
+};
+
+/// One array of what a fit carries from step to step.
+struct StateArray {
+  std::string name;
+  /// True for a param or a state, and false for what the optimiser keeps.
+  bool is_parameter = true;
+  DType dtype = DType::Float32;
+  Shape shape;
 };
 
 class Trainer {
@@ -100,6 +110,17 @@ class Trainer {
   /// A copy of every parameter, and of what its optimiser keeps: "NAME.m", "NAME.v" and
   /// "NAME.steps" for Adam and AdamW, and "NAME.velocity" for SGD with momentum.
   NamedTensors state();
+
+  // The whole state a part at a time, with no second copy in memory. A fit of the same loss and
+  // options that is given every array, and then the count of steps, goes on with the same bits.
+  // L-BFGS is the exception: its history is left out.
+
+  std::vector<StateArray> state_arrays() const;
+  /// Elements from `first` on, in row-major order.
+  void read_state(const StateArray& array, std::int64_t first, std::span<double> into);
+  void write_state(const StateArray& array, std::int64_t first, std::span<const double> values);
+  /// It decides the next step's minibatch, random draws and scheduled rate.
+  void set_steps(std::int64_t steps);
 
   /// "cpu" or "cuda:N". Under "auto" it can change until the first step has run.
   std::string device() const;

@@ -32,15 +32,45 @@ constexpr std::array fit_flags = {
     FitFlag{"precision", "TYPE", "float32 (the default) or float64", true},
     FitFlag{"device", "NAME", "auto (the default), cpu, cuda or cuda:N", true},
     FitFlag{"memory", "SIZE", "A budget for the arena, such as 512MiB"},
+    FitFlag{"draws", "N", "Draws to write (default: 1000, and fewer for large variables)"},
+    FitFlag{"restarts", "N", "Fits to try, keeping the best (default: 1)"},
+    FitFlag{"checkpoint_every", "SECONDS", "Time between checkpoints (default: 60)"},
 };
 
-constexpr const char* examples = R"(Examples:
+struct CommandText {
+  const char* name;
+  const char* help;
+  const char* examples;
+};
+
+constexpr const char* overview = R"(Examples:
   ppl simulate examples/demo.toml --out demo
   ppl plan demo/spec.toml
-  ppl fit demo/spec.toml --out demo/fit --epochs 50
-  ppl fit examples/cells.toml --set data.counts.file=mine.h5ad --out results
-  ppl inspect mine.h5ad --layer counts
-  ppl devices --check)";
+  ppl fit demo/spec.toml --out demo/fit
+
+ppl COMMAND --help gives each command's options, with more examples.)";
+
+constexpr CommandText fit_text{"fit", "Fit a spec, and write its results", R"(
+  ppl fit model.toml --out results
+  ppl fit examples/cells.toml --set data.counts.file=mine.h5ad --epochs 200 --out results
+  ppl fit model.toml --out results --resume --steps 10000
+  ppl fit mixture.toml --out results --restarts 5 --init sigma=1)"};
+
+constexpr CommandText plan_text{"plan", "Check a spec, and print its sites and memory", R"(
+  ppl plan model.toml
+  ppl plan model.toml --guide full-rank --memory 512MiB --json)"};
+
+constexpr CommandText simulate_text{"simulate", "Draw data from a spec's model", R"(
+  ppl simulate examples/demo.toml --out demo
+  ppl simulate model.toml --out fake --seed 3 --set truth.sigma=0.5)"};
+
+constexpr CommandText inspect_text{"inspect", "Say what a data file holds, as it is read", R"(
+  ppl inspect cells.h5ad --layer counts
+  ppl inspect genes_by_cells.csv --transpose --json)"};
+
+constexpr CommandText devices_text{"devices", "List the devices of this machine", R"(
+  ppl devices
+  ppl devices --check)"};
 
 std::string flag_of(const char* key) {
   std::string flag = fmt::format("--{}", key);
@@ -48,10 +78,39 @@ std::string flag_of(const char* key) {
   return flag;
 }
 
-void add_command(CLI::App& app, Request& request, Request::Command kind, const char* name,
-                 const char* help) {
-  CLI::App* command = app.add_subcommand(name, help);
+/// With what all commands have.
+CLI::App* add_command(CLI::App& app, Request& request, Request::Command kind,
+                      const CommandText& text) {
+  CLI::App* command = app.add_subcommand(text.name, text.help);
   command->callback([&request, kind] { request.command = kind; });
+  command->footer(fmt::format("Examples:{}", text.examples));
+  CLI::Option* quiet = command->add_flag_callback(
+      "-q,--quiet", [&request] { request.verbosity = Verbosity::Quiet; },
+      "Show no progress and no closing summary");
+  command
+      ->add_flag_callback(
+          "-v,--verbose", [&request] { request.verbosity = Verbosity::Verbose; },
+          "Say what is being done, and when")
+      ->excludes(quiet);
+  return command;
+}
+
+/// An option that may be repeated, each value of which sets a key that begins with `prefix`.
+CLI::Option* add_assignments(CLI::App& command, Request& request, const std::string& option,
+                             const std::string& prefix, const std::string& help) {
+  const auto set = [&request, option, prefix](const std::vector<std::string>& assignments) {
+    for (const std::string& assignment : assignments) {
+      request.overrides.push_back({prefix + assignment, option});
+    }
+  };
+  // Without this, it would take SPEC as a second assignment, and split [1,2] at its commas.
+  return command.add_option_function<std::vector<std::string>>(option, set, help)
+      ->allow_extra_args(false);
+}
+
+void add_spec_command(CLI::App& app, Request& request, Request::Command kind,
+                      const CommandText& text) {
+  CLI::App* command = add_command(app, request, kind, text);
   command->add_option("SPEC", request.spec, "The spec, a TOML file")->required()->type_name("");
   if (kind == Request::Command::Plan) {
     command->add_flag("--json", request.json, "Print JSON");
@@ -59,15 +118,16 @@ void add_command(CLI::App& app, Request& request, Request::Command kind, const c
     command->add_option("--out", request.out, "The folder to write")->required()->type_name("DIR");
     command->add_flag("--force", request.force, "Replace earlier results there");
   }
+  if (kind == Request::Command::Fit) {
+    command->add_flag("--resume", request.resume, "Go on from the checkpoint there");
+  }
 
-  const auto set = [&request](const std::vector<std::string>& assignments) {
-    for (const std::string& assignment : assignments) request.overrides.push_back({assignment});
-  };
-  // Without this, --set would take SPEC as a second assignment, and split [1,2] at its commas.
-  command->add_option_function<std::vector<std::string>>("--set", set, "Override a key of the spec")
-      ->allow_extra_args(false)
+  add_assignments(*command, request, "--set", "", "Override a key of the spec")
       ->type_name("KEY=VALUE");
-
+  if (kind != Request::Command::Simulate) {
+    add_assignments(*command, request, "--init", "fit.init.", "Start a latent at numbers or data")
+        ->type_name("LATENT=VALUE");
+  }
   for (const FitFlag& flag : fit_flags) {
     if (kind == Request::Command::Simulate && !flag.affects_simulation) continue;
     const std::string option = flag_of(flag.key);
@@ -79,8 +139,7 @@ void add_command(CLI::App& app, Request& request, Request::Command kind, const c
 }
 
 void add_inspect_command(CLI::App& app, Request& request) {
-  CLI::App* command = app.add_subcommand("inspect", "Say what a data file holds, as it is read");
-  command->callback([&request] { request.command = Request::Command::Inspect; });
+  CLI::App* command = add_command(app, request, Request::Command::Inspect, inspect_text);
   command->add_option("FILE", request.file, "A data file, or a 10x folder")
       ->required()
       ->type_name("");
@@ -93,8 +152,7 @@ void add_inspect_command(CLI::App& app, Request& request) {
 }
 
 void add_devices_command(CLI::App& app, Request& request) {
-  CLI::App* command = app.add_subcommand("devices", "List the devices of this machine");
-  command->callback([&request] { request.command = Request::Command::Devices; });
+  CLI::App* command = add_command(app, request, Request::Command::Devices, devices_text);
   command->add_flag("--check", request.check, "Compare a small step on each GPU with the CPU");
 }
 
@@ -126,10 +184,10 @@ std::optional<Request> parse_arguments(int argc, const char* const* argv) {
   CLI::App app("Fits probabilistic models by stochastic variational inference.", "ppl");
   app.set_version_flag("--version", fmt::format("ppl {}", version));
   app.require_subcommand(1);
-  app.footer(examples);
-  add_command(app, request, Command::Fit, "fit", "Fit a spec, and write its results");
-  add_command(app, request, Command::Plan, "plan", "Check a spec, and print its sites and memory");
-  add_command(app, request, Command::Simulate, "simulate", "Draw data from a spec's model");
+  app.footer(overview);
+  add_spec_command(app, request, Command::Fit, fit_text);
+  add_spec_command(app, request, Command::Plan, plan_text);
+  add_spec_command(app, request, Command::Simulate, simulate_text);
   add_inspect_command(app, request);
   add_devices_command(app, request);
 

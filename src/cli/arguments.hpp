@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/terminal.hpp"
 #include "ppl/io.hpp"
 #include "spec/document.hpp"
 
@@ -22,7 +23,9 @@ struct Request {
   /// What to inspect, and how.
   std::string file;
   ReadOptions options;
+  Verbosity verbosity = Verbosity::Normal;
   bool force = false;
+  bool resume = false;
   bool json = false;
   bool check = false;
 };

@@ -1,5 +1,6 @@
 // The ppl program: runs a job, says how it went, and turns the outcome into an exit status.
 #include <fmt/core.h>
+#include <fmt/ostream.h>
 
 #include <cstdint>
 #include <exception>
@@ -9,7 +10,9 @@
 
 #include "cli/arguments.hpp"
 #include "cli/devices.hpp"
+#include "cli/fit_summary.hpp"
 #include "cli/inspect.hpp"
+#include "cli/signals.hpp"
 #include "cli/terminal.hpp"
 #include "io/matrix.hpp"
 #include "spec/jobs/fit.hpp"
@@ -20,53 +23,43 @@
 namespace ppl::cli {
 namespace {
 
-enum class Exit : std::uint8_t { Done = 0, WrongInput = 2, Failed = 3, Interrupted = 130 };
+enum class Exit : std::uint8_t {
+  Done = 0,
+  WrongInput = 2,
+  Failed = 3,
+  Interrupted = interrupted_status
+};
 
-Exit fit(const spec::Spec& spec, const Request& request) {
-  spec::FitRecord record;
-  {
-    Terminal terminal;
-    record = spec::fit(spec, {request.out, request.force}, terminal);
-  }
-  const bool interrupted = record.status == spec::Status::Interrupted;
-  std::cout << fmt::format(
-      "{} {} steps ({:.3g} ms each) on {}; convergence is not checked.\n"
-      "ELBO     {:.8g}\n"
-      "Memory   {} planned, {} resident at the peak\n"
-      "Results  summary.csv, moments.h5 and run.json in {}\n",
-      interrupted ? "Interrupted after" : "Ran", record.steps, record.step_ms, record.device,
-      record.elbo, format_bytes(record.planned_bytes), format_bytes(record.peak_rss_bytes),
-      request.out);
-  return interrupted ? Exit::Interrupted : Exit::Done;
+Exit fit(const spec::Spec& spec, const Request& request, Terminal& terminal) {
+  const spec::FitRecord record =
+      spec::fit(spec, {request.out, request.force, request.resume}, terminal);
+  if (request.verbosity != Verbosity::Quiet) terminal.print(describe(record, request.out));
+  return record.ending.status == spec::Status::Interrupted ? Exit::Interrupted : Exit::Done;
 }
 
-Exit plan(const spec::Spec& spec, const Request& request) {
+Exit plan(const spec::Spec& spec, const Request& request, Terminal& terminal) {
   const spec::Plan plan = spec::plan(spec);
-  if (request.json) {
-    std::cout << spec::to_json(plan);
-  } else {
-    std::cout << plan;
-  }
+  terminal.print(request.json ? spec::to_json(plan) : fmt::to_string(fmt::streamed(plan)));
   return Exit::Done;
 }
 
-Exit simulate(const spec::Spec& spec, const Request& request) {
-  Terminal terminal;
+Exit simulate(const spec::Spec& spec, const Request& request, Terminal& terminal) {
   const spec::Names files = spec::simulate(spec, {request.out, request.force}, terminal);
   if (files.empty()) {
     std::cerr << "Interrupted; nothing was written.\n";
     return Exit::Interrupted;
   }
+  if (request.verbosity == Verbosity::Quiet) return Exit::Done;
   const std::filesystem::path folder = request.out;
-  std::cout << fmt::format("Wrote {} in {}. To fit them:\n  ppl fit {} --out {}\n",
-                           spec::listed(files), request.out, (folder / "spec.toml").string(),
-                           (folder / "fit").string());
+  terminal.print(fmt::format("Wrote {} in {}. To fit them:\n  ppl fit {} --out {}\n",
+                             spec::listed(files), request.out, (folder / "spec.toml").string(),
+                             (folder / "fit").string()));
   return Exit::Done;
 }
 
-Exit inspect(const Request& request) {
+Exit inspect(const Request& request, Terminal& terminal) {
   const io::Matrix matrix = io::read_matrix(request.file, request.options);
-  std::cout << (request.json ? describe_in_json(matrix) : describe(matrix));
+  terminal.print(request.json ? describe_in_json(matrix) : describe(matrix));
   return Exit::Done;
 }
 
@@ -77,12 +70,13 @@ Exit devices(const Request& request) {
 }
 
 Exit run(const Request& request) {
+  Terminal terminal(request.verbosity);
   const auto spec = [&] { return spec::load_spec(request.spec, request.overrides); };
   switch (request.command) {
-    case Request::Command::Fit: return fit(spec(), request);
-    case Request::Command::Plan: return plan(spec(), request);
-    case Request::Command::Simulate: return simulate(spec(), request);
-    case Request::Command::Inspect: return inspect(request);
+    case Request::Command::Fit: return fit(spec(), request, terminal);
+    case Request::Command::Plan: return plan(spec(), request, terminal);
+    case Request::Command::Simulate: return simulate(spec(), request, terminal);
+    case Request::Command::Inspect: return inspect(request, terminal);
     case Request::Command::Devices: return devices(request);
   }
   return Exit::WrongInput;
@@ -94,6 +88,7 @@ Exit report(const char* message, Exit status) {
 }
 
 Exit run(int argc, const char* const* argv) {
+  catch_stop_signals();
   try {
     const std::optional<Request> request = parse_arguments(argc, argv);
     const Exit status = request ? run(*request) : Exit::Done;

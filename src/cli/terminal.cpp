@@ -1,12 +1,14 @@
 #include "cli/terminal.hpp"
 
 #include <fmt/core.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <csignal>
+#include <algorithm>
+#include <cstdlib>
 #include <iostream>
-#include <string>
 
+#include "cli/signals.hpp"
 #include "ppl/log.hpp"
 
 namespace ppl::cli {
@@ -14,9 +16,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-volatile std::sig_atomic_t stop_requested = 0;
-
-extern "C" void request_stop(int /*signal*/) { stop_requested = 1; }
+double in_seconds(std::chrono::duration<double> time) { return time.count(); }
 
 std::string format_duration(double seconds) {
   if (seconds < 100) return fmt::format("{:.0f} s", seconds);
@@ -24,14 +24,31 @@ std::string format_duration(double seconds) {
   return fmt::format("{:.1f} h", seconds / 3600);
 }
 
+bool can_redraw() {
+  const char* kind = std::getenv("TERM");
+  return isatty(STDERR_FILENO) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
+}
+
+/// A line that wraps cannot be drawn over, so the bar gives way, and then the text is cut.
+std::string fitted_to_screen(double done, const std::string& text) {
+  constexpr std::int64_t least_bar = 4;
+  constexpr std::int64_t most_bar = 24;
+  winsize screen{};
+  ioctl(STDERR_FILENO, TIOCGWINSZ, &screen);
+  const std::int64_t room = (screen.ws_col > 0 ? screen.ws_col : 80) - 1;
+  const std::int64_t bar = std::min(room - std::ssize(text) - 3, most_bar);
+  if (bar < least_bar) return text.substr(0, room);
+  const std::string filled(static_cast<std::size_t>(done * static_cast<double>(bar)), '#');
+  return fmt::format("[{:{}}] {}", filled, bar, text);
+}
+
 }  // namespace
 
-Terminal::Terminal() : interactive_(isatty(STDERR_FILENO) != 0) {
-  redirect_warnings([this](std::string_view text) {
-    erase_bar();
-    std::cerr << "warning: " << text << '\n';
-    warnings_.emplace_back(text);
-  });
+Terminal::Terminal(Verbosity verbosity)
+    : verbosity_(verbosity),
+      interactive_(can_redraw()),
+      reading_([this](std::string_view data, double done) { on_reading(data, done); }) {
+  redirect_warnings([this](std::string_view text) { on_warning(text); });
 }
 
 Terminal::~Terminal() {
@@ -39,42 +56,94 @@ Terminal::~Terminal() {
   redirect_warnings({});
 }
 
-void Terminal::begin() {
-  // Until now there was nothing to save, and the signal's default was the quickest way out.
-  struct sigaction action = {};
-  action.sa_handler = request_stop;
-  action.sa_flags = SA_RESTART;
-  sigaction(SIGINT, &action, nullptr);
-  start_ = last_report_ = Clock::now();
-}
+// Until now there was nothing to save.
+void Terminal::begin() { defer_first_stop(); }
 
-bool Terminal::interrupted() const { return stop_requested != 0; }
+bool Terminal::interrupted() const { return stop_requested(); }
 
 void Terminal::after_step(const spec::Progress& progress) {
+  const Clock::time_point now = Clock::now();
+  // The first step also pays for the arena, so it predicts nothing.
+  if (!mark_ || mark_->attempt != progress.attempt) {
+    mark_ = {progress.attempt, progress.step, now};
+    elbo_sum_ = 0;
+    elbo_count_ = 0;
+  }
+  const Mark first = *mark_;
   elbo_sum_ += progress.elbo;
   ++elbo_count_;
-  const Clock::time_point now = Clock::now();
-  if (progress.step > 1 && now - last_report_ < (interactive_ ? 100ms : 5000ms)) return;
+  if (progress.step > first.step && !is_due(now)) return;
 
-  const double done = static_cast<double>(progress.step) / static_cast<double>(progress.steps);
-  const std::chrono::duration<double> elapsed = now - start_;
-  std::string line = fmt::format("step {} of {}, ELBO {:.6g}", progress.step, progress.steps,
+  std::string text = fmt::format("step {} of {}, ELBO {:.6g}", progress.step, progress.steps,
                                  elbo_sum_ / static_cast<double>(elbo_count_));
-  // The first step also pays for the arena, so it predicts nothing.
-  if (progress.step > 1) {
-    line += fmt::format(", {} left", format_duration(elapsed.count() * (1 - done) / done));
+  if (progress.attempts > 1) {
+    text = fmt::format("fit {} of {}, {}", progress.attempt + 1, progress.attempts, text);
   }
-  if (interactive_) {
-    constexpr int width = 16;
-    const std::string filled(static_cast<std::size_t>(done * width), '#');
-    std::cerr << fmt::format("\r[{:{}}] {}\x1B[K", filled, width, line);
-    bar_shown_ = true;
-  } else {
-    std::cerr << line + '\n';
+  const auto steps = static_cast<double>(progress.steps);
+  const double done = static_cast<double>(progress.step) / steps;
+  if (progress.step > first.step) {
+    const double rate =
+        static_cast<double>(progress.step - first.step) / in_seconds(now - first.time);
+    const double attempts_left = std::max(progress.attempts - progress.attempt, 1) - done;
+    text += fmt::format(", {:.{}f} steps/s, {} left", rate, rate < 10 ? 2 : 0,
+                        format_duration(attempts_left * steps / rate));
   }
-  last_report_ = now;
+  show_progress(done, text);
   elbo_sum_ = 0;
   elbo_count_ = 0;
+}
+
+void Terminal::note(std::string_view text) {
+  if (verbosity_ == Verbosity::Quiet) return;
+  if (interrupted() && !stopping_) {
+    stopping_ = true;
+    show_line("interrupted; saving the fit so far. Interrupt again to stop at once");
+  }
+  if (verbosity_ == Verbosity::Verbose) {
+    show_line(fmt::format("[{:.2f} s] {}", in_seconds(Clock::now() - start_), text));
+  } else if (interactive_) {
+    std::cerr << fmt::format("\r{}\x1B[K", text);
+    bar_shown_ = true;
+  }
+}
+
+void Terminal::print(std::string_view text) {
+  erase_bar();
+  std::cout << text;
+}
+
+void Terminal::on_warning(std::string_view text) {
+  if (std::ranges::count(warnings_, text) > 0) return;
+  warnings_.emplace_back(text);
+  show_line(fmt::format("warning: {}", text));
+}
+
+void Terminal::on_reading(std::string_view data, double done) {
+  const Clock::time_point now = Clock::now();
+  if (now - start_ < 500ms || !is_due(now)) return;
+  done = std::clamp(done, 0.0, 1.0);
+  show_progress(done, fmt::format("reading {}, {:.0f}%", data, 100 * done));
+}
+
+bool Terminal::is_due(Clock::time_point now) const {
+  const auto between_lines = verbosity_ == Verbosity::Verbose ? 1000ms : 5000ms;
+  return now - last_report_ >= (interactive_ ? 100ms : between_lines);
+}
+
+void Terminal::show_progress(double done, const std::string& text) {
+  last_report_ = Clock::now();
+  if (verbosity_ == Verbosity::Quiet) return;
+  if (!interactive_) {
+    show_line(text);
+    return;
+  }
+  std::cerr << fmt::format("\r{}\x1B[K", fitted_to_screen(done, text));
+  bar_shown_ = true;
+}
+
+void Terminal::show_line(std::string_view text) {
+  erase_bar();
+  std::cerr << fmt::format("{}\n", text);
 }
 
 void Terminal::erase_bar() {

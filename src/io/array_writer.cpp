@@ -7,20 +7,6 @@
 #include "io/hdf5_output.hpp"
 
 namespace ppl::io {
-namespace {
-
-hdf5::Element element_of(DType dtype) {
-  switch (dtype) {
-    case DType::Bool: return hdf5::Element::UInt8;
-    case DType::Int32: return hdf5::Element::Int32;
-    case DType::Int64: return hdf5::Element::Int64;
-    case DType::Float32: return hdf5::Element::Float32;
-    case DType::Float64: break;
-  }
-  return hdf5::Element::Float64;
-}
-
-}  // namespace
 
 struct ArrayWriter::Impl {
   explicit Impl(const std::filesystem::path& path) : file(path) {}

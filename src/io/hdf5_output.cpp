@@ -1,7 +1,10 @@
 #include "io/hdf5_output.hpp"
 
+#include <hdf5_hl.h>
+
 #include <algorithm>
 
+#include "io/hdf5_calls.hpp"
 #include "ppl/error.hpp"
 
 namespace ppl::io {
@@ -20,6 +23,17 @@ void Hdf5Output::commit() {
   file_.commit();
 }
 
+hdf5::Element element_of(DType dtype) {
+  switch (dtype) {
+    case DType::Bool: return hdf5::Element::UInt8;
+    case DType::Int32: return hdf5::Element::Int32;
+    case DType::Int64: return hdf5::Element::Int64;
+    case DType::Float32: return hdf5::Element::Float32;
+    case DType::Float64: break;
+  }
+  return hdf5::Element::Float64;
+}
+
 hdf5::Dataset write_labels(const hdf5::Group& parent, const std::string& name,
                            const Labels& labels) {
   constexpr std::int64_t part = 4096;
@@ -28,6 +42,32 @@ hdf5::Dataset write_labels(const hdf5::Group& parent, const std::string& name,
     dataset.write_text(begin, labels.slice(begin, std::min(begin + part, labels.size())));
   }
   return dataset;
+}
+
+hdf5::Group create_ordered_group(const hdf5::Group& parent, const std::string& name) {
+  const hdf5::Attempt attempt(parent.location(), "create a group");
+  const hdf5::Id creation = attempt.own(H5Pcreate(H5P_GROUP_CREATE));
+  attempt.check(H5Pset_obj_track_times(creation, false));
+  attempt.check(
+      H5Pset_link_creation_order(creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED));
+  const hdf5::Id made =
+      attempt.own(H5Gcreate2(parent.id(), name.c_str(), H5P_DEFAULT, creation, H5P_DEFAULT));
+  return parent.group(name);
+}
+
+void copy_member(const hdf5::Group& from, const std::string& name, const hdf5::Group& to) {
+  const hdf5::Attempt attempt(to.location(), "write it");
+  attempt.check(H5Ocopy(from.id(), name.c_str(), to.id(), name.c_str(), H5P_DEFAULT, H5P_DEFAULT));
+}
+
+void make_scale(const hdf5::Dataset& scale, const std::string& name) {
+  const hdf5::Attempt attempt(scale.location(), "make it a dimension");
+  attempt.check(H5DSset_scale(scale.id(), name.c_str()));
+}
+
+void attach_scale(const hdf5::Dataset& dataset, int axis, const hdf5::Dataset& scale) {
+  const hdf5::Attempt attempt(dataset.location(), "label an axis");
+  attempt.check(H5DSattach_scale(dataset.id(), scale.id(), axis));
 }
 
 }  // namespace ppl::io

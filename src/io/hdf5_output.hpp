@@ -8,6 +8,7 @@
 #include "io/atomic_file.hpp"
 #include "io/hdf5.hpp"
 #include "io/labels.hpp"
+#include "ppl/tensor.hpp"
 
 namespace ppl::io {
 
@@ -26,8 +27,20 @@ class Hdf5Output {
   std::optional<hdf5::Group> root_;
 };
 
+hdf5::Element element_of(DType dtype);
+
 /// Makes a dataset of the labels, a part at a time.
 hdf5::Dataset write_labels(const hdf5::Group& parent, const std::string& name,
                            const Labels& labels);
+
+/// A group whose members are listed in the order in which they were made.
+hdf5::Group create_ordered_group(const hdf5::Group& parent, const std::string& name);
+
+/// Copies `name` and all below it to the same name in `to`, through a buffer of bounded size.
+void copy_member(const hdf5::Group& from, const std::string& name, const hdf5::Group& to);
+
+/// As NetCDF has them: unlike `Dataset::label_axis`, these leave the axis itself unnamed.
+void make_scale(const hdf5::Dataset& scale, const std::string& name);
+void attach_scale(const hdf5::Dataset& dataset, int axis, const hdf5::Dataset& scale);
 
 }  // namespace ppl::io

@@ -1,8 +1,9 @@
 find_package(tomlplusplus CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
+find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
 ppl_sources(spec_sources ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/jobs)
 add_library(ppl_spec STATIC ${spec_sources})
 ppl_internal(ppl_spec)
 target_link_libraries(ppl_spec PUBLIC ppl::io
-                      PRIVATE tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json)
+                      PRIVATE tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json ${XXHASH_LIBRARY})

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "spec/toml_text.hpp"
 
 namespace ppl::spec {
@@ -34,15 +36,43 @@ void read_length(const Value& table, FitSettings& fit) {
   if (epochs != nullptr) fit.epochs = read_integer(*epochs, 1, most_epochs);
 }
 
+std::vector<InitEntry> read_init(const Value& table) {
+  if (table.kind != Value::Kind::Table)
+    fail_type(table, R"(a table, like { mu = 0, z = "guess" })");
+  std::vector<InitEntry> entries;
+  for (const Value& value : table.items) {
+    InitEntry entry{.latent = value.key, .place = value.key_place};
+    if (value.kind == Value::Kind::Text) {
+      entry.text = read_string(value);
+    } else {
+      entry.numbers = read_numbers(value);
+    }
+    entries.push_back(std::move(entry));
+  }
+  return entries;
+}
+
+std::string init_table(const std::vector<InitEntry>& entries) {
+  Names fields;
+  for (const auto& [latent, place, numbers, text] : entries) {
+    const std::string value =
+        numbers ? toml_numbers(numbers->shape, numbers->values) : toml_string(text);
+    fields.push_back(fmt::format("{} = {}", toml_key(latent), value));
+  }
+  return toml_table(fields);
+}
+
 }  // namespace
 
 FitSettings read_fit(const Value& table) {
   constexpr std::int64_t most_threads = 1024;
   constexpr std::int64_t most_particles = 10'000;
+  constexpr std::int64_t most_draws = 10'000'000;
+  constexpr std::int64_t most_restarts = 1000;
   check_keys(table,
              {"guide", "steps", "epochs", "learning_rate", "seed", "threads", "precision", "device",
-              "particles", "blocks", "memory"},
-             {"draws", "init", "restarts", "amortize"});
+              "particles", "blocks", "memory", "draws", "init", "restarts", "checkpoint_every"},
+             {"amortize"});
   FitSettings fit;
   read_length(table, fit);
   if (const Value* guide = table.find("guide")) {
@@ -71,6 +101,16 @@ FitSettings read_fit(const Value& table) {
     fit.precision = wide ? DType::Float64 : DType::Float32;
   }
   if (const Value* device = table.find("device")) fit.device = read_device(*device);
+  if (const Value* draws = table.find("draws")) {
+    fit.draws = static_cast<int>(read_integer(*draws, 1, most_draws));
+  }
+  if (const Value* init = table.find("init")) fit.init = read_init(*init);
+  if (const Value* restarts = table.find("restarts")) {
+    fit.restarts = static_cast<int>(read_integer(*restarts, 1, most_restarts));
+  }
+  if (const Value* every = table.find("checkpoint_every")) {
+    fit.checkpoint_every = read_positive(*every);
+  }
   return fit;
 }
 
@@ -83,6 +123,9 @@ std::string fit_section(const FitSettings& fit) {
   if (!fit.blocks.empty()) text += fmt::format("blocks = {}\n", toml_array(fit.blocks));
   if (fit.seed != 0) text += fmt::format("seed = {}\n", fit.seed);
   if (fit.precision == DType::Float64) text += "precision = \"float64\"\n";
+  if (fit.draws) text += fmt::format("draws = {}\n", *fit.draws);
+  if (!fit.init.empty()) text += fmt::format("init = {}\n", init_table(fit.init));
+  if (fit.restarts != 1) text += fmt::format("restarts = {}\n", fit.restarts);
   return text;
 }
 

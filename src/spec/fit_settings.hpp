@@ -4,11 +4,20 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "ppl/tensor.hpp"
 #include "spec/fields.hpp"
 
 namespace ppl::spec {
+
+/// Where a latent starts: at `numbers`, or else at the data that `text` names.
+struct InitEntry {
+  std::string latent;
+  Place place{};
+  std::optional<Numbers> numbers{};
+  std::string text{};
+};
 
 struct FitSettings {
   std::string guide = "mean-field";
@@ -27,10 +36,17 @@ struct FitSettings {
   Names blocks{};
   /// A budget in bytes, or 0.
   std::int64_t memory = 0;
+  /// Of posterior.nc.
+  std::optional<int> draws;
+  std::vector<InitEntry> init{};
+  /// Fits to try, with `seed` and the seeds after it.
+  int restarts = 1;
+  /// In seconds.
+  double checkpoint_every = 60;
 };
 
 FitSettings read_fit(const Value& table);
-/// As TOML. Threads, device and memory belong to the machine and stay out.
+/// As TOML. What belongs to the machine stays out: threads, device, memory and checkpoints.
 std::string fit_section(const FitSettings& fit);
 
 }  // namespace ppl::spec

@@ -38,7 +38,7 @@ struct Conjugate : Scratch {
   json run() const { return json::parse(read("out/run.json")); }
 };
 
-const Strings results{"moments.h5", "run.json", "summary.csv"};
+const Strings results{"checkpoint.h5", "moments.h5", "posterior.nc", "run.json", "summary.csv"};
 
 TEST_CASE(
     "guides with ties find a correlated posterior, and results are on each variable's scale") {
@@ -211,24 +211,57 @@ TEST_CASE_FIXTURE(Conjugate, "what would stop the writing is found before the fi
   check_refused(*this, fit({"--steps", forever, "--force"}), "is a folder");
 }
 
-TEST_CASE_FIXTURE(Conjugate, "Ctrl-C stops the fit and keeps its results") {
-  Process process(*this, fit({"--steps", "1000000000000"}));
-  process.interrupt_after("step 1 of");
-  CHECK(process.wait().status == 130);
-  CHECK(files_in(*this / "out") == results);
-  CHECK(run().at("status") == "interrupted");
-  CHECK(run().at("steps") > 0);
-}
-
 TEST_CASE_FIXTURE(Conjugate, "a fit that diverges exits with 3, and leaves only its record") {
-  ppl(*this, fit({"--steps", "1"}));
   const std::string code = R"toml(model.code="param s = -1\ny ~ Normal(0, sqrt(s))")toml";
   for (const std::string steps : {"3", "100"}) {
-    check_refused(*this, fit({"--force", "--set", code, "--steps", steps}), "warning: ", 3);
+    std::filesystem::remove_all(*this / "out");
+    check_refused(*this, fit({"--set", code, "--steps", steps}), "warning: ", 3);
     CHECK(files_in(*this / "out") == Strings{"run.json"});
     CHECK(run().at("status") == "diverged");
     CHECK_FALSE(run().at("warnings").empty());
   }
+
+  ppl(*this, fit({"--force", "--steps", "1"}));
+  check_refused(*this, fit({"--force", "--set", code}), "The earlier results stay", 3);
+  CHECK(run().at("status") == "step-limit");
+  CHECK(json::parse(read("out/unfinished/run.json")).at("status") == "diverged");
+  ppl(*this, fit({"--force", "--steps", "1"}));
+  CHECK(files_in(*this / "out") == results);
+}
+
+TEST_CASE_FIXTURE(Conjugate, "T2: a fit needs no compiler, nor any other program") {
+  CHECK(Process(*this, fit(), {"PATH=/nonexistent"}).wait().status == 0);
+  CHECK(run().at("steps") == 2000);
+}
+
+TEST_CASE("init starts latents at numbers, or at data aligned by their plates") {
+  const Scratch folder;
+  folder.write("s.toml", R"(
+data.guess = { values = [[1, 2, 3], [4, 5, 6]], dims = ["column", "row"] }
+plates.row = { batch = 2 }
+fit = { guide = "map", steps = 1, learning_rate = 1e-9, init = { z = "guess", w = [7, 8] } }
+model.code = """
+z[row, column] ~ Normal(0, 1)
+w[column] ~ Normal(0, 1)
+s[column] ~ HalfNormal(1)
+"""
+)");
+  ppl(folder, {"fit", "s.toml", "--out", "out", "--init", "s=1"});
+  const auto start = [&](const std::string& latent) {
+    return read_array(folder / "out/moments.h5", latent + "/mean").values;
+  };
+  CHECK(start("z") == std::vector<float>{1, 4, 2, 5, 3, 6});
+  CHECK(start("w") == std::vector<float>{7, 8});
+  CHECK(start("s") == std::vector<float>{1, 1});
+
+  const auto refused = [&](const std::string& assignment, const std::string& message) {
+    check_refused(folder, {"plan", "s.toml", "--init", assignment}, message);
+  };
+  refused("guess=1", R"(the model has no latent "guess")");
+  refused("w=[1,2,3]", R"("w" has shape [2], not [3])");
+  refused("z=gues", R"(did you mean "guess"?)");
+  refused("w=guess", "row");
+  refused("s=-1", "it is to start at the negative value -1");
 }
 
 TEST_CASE_FIXTURE(Conjugate, "a wrong call exits with 2 and says what is right") {

@@ -15,13 +15,19 @@
 #include "io/hdf5.hpp"
 
 namespace ppl::cli_test {
+namespace {
 
-Process::Process(const Scratch& folder, Strings arguments) {
+std::vector<char*> c_strings(Strings& texts) {
+  std::vector<char*> pointers;
+  for (std::string& text : texts) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+}  // namespace
+
+Process::Process(const Scratch& folder, Strings arguments, Strings environment) {
   arguments.insert(arguments.begin(), PPL_PROGRAM);
-  std::vector<char*> argv;
-  for (std::string& argument : arguments) argv.push_back(argument.data());
-  argv.push_back(nullptr);
-
   const std::string out = streams_.write("out", "");
   const std::string err = streams_.write("err", "");
   const std::string directory = folder / "";
@@ -30,7 +36,8 @@ Process::Process(const Scratch& folder, Strings arguments) {
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, out.c_str(), O_WRONLY, 0);
   posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, err.c_str(), O_WRONLY, 0);
   posix_spawn_file_actions_addchdir_np(&actions, directory.c_str());
-  const int problem = posix_spawn(&id_, PPL_PROGRAM, &actions, nullptr, argv.data(), environ);
+  const int problem = posix_spawn(&id_, PPL_PROGRAM, &actions, nullptr, c_strings(arguments).data(),
+                                  environment.empty() ? environ : c_strings(environment).data());
   posix_spawn_file_actions_destroy(&actions);
   REQUIRE(problem == 0);
 }
@@ -41,14 +48,26 @@ Process::~Process() {
   waitpid(id_, nullptr, 0);
 }
 
-void Process::interrupt_after(const std::string& text) const {
+void Process::await(const std::string& text) const {
   using namespace std::chrono_literals;
   const auto deadline = std::chrono::steady_clock::now() + 60s;
   while (streams_.read("err").find(text) == std::string::npos) {
     if (std::chrono::steady_clock::now() > deadline) FAIL(streams_.read("err"));
     std::this_thread::sleep_for(5ms);
   }
-  kill(id_, SIGINT);
+}
+
+void Process::send(int signal) const { kill(id_, signal); }
+
+void Process::interrupt_after(const std::string& text) const {
+  await(text);
+  send(SIGINT);
+}
+
+bool Process::has_ended() const {
+  siginfo_t info{};
+  waitid(P_PID, id_, &info, WEXITED | WNOHANG | WNOWAIT);
+  return info.si_pid != 0;
 }
 
 Outcome Process::wait() {

@@ -24,13 +24,18 @@ struct Outcome {
 /// A process that works in `folder`.
 class Process {
  public:
-  Process(const Scratch& folder, Strings arguments);
+  /// `environment`, as NAME=VALUE, replaces this process's unless it is empty.
+  Process(const Scratch& folder, Strings arguments, Strings environment = {});
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
   ~Process();
 
-  /// Sends SIGINT once `text` has appeared on standard error.
+  /// Waits until `text` has appeared on standard error.
+  void await(const std::string& text) const;
+  void send(int signal) const;
+  /// Sends SIGINT once `text` has appeared.
   void interrupt_after(const std::string& text) const;
+  bool has_ended() const;
   Outcome wait();
 
  private:

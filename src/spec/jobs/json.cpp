@@ -28,6 +28,7 @@ Json settings_of(const FitSettings& settings, const Schedule& schedule) {
   json["guide"] = settings.guide;
   json["blocks"] = settings.blocks;
   json["particles"] = settings.particles;
+  json["restarts"] = settings.restarts;
   json["steps"] = schedule.steps;
   json["learning_rate"] = schedule.first_rate;
   json["decay"] = schedule.decays ? "cosine" : "none";
@@ -50,22 +51,25 @@ Json memory_of(const MemoryReport& memory) {
 
 std::string to_json(const FitRecord& record, const Spec& spec) {
   Json json;
-  json["status"] = to_string(record.status);
-  if (record.status == Status::Diverged) json["error"] = record.failure;
+  json["status"] = to_string(record.ending.status);
+  if (record.ending.status == Status::Diverged) json["error"] = record.ending.failure;
   json["steps"] = record.steps;
-  json["elbo"] = record.elbo;
-  json["step_ms"] = record.step_ms;
-  json["planned_bytes"] = record.planned_bytes;
+  json["elbo"] = record.ending.elbo;
+  json["step_ms"] = record.course.step_ms();
+  json["draws"] = record.draws;
+  json["planned_bytes"] = record.memory.planned_bytes();
   json["allocated_bytes"] = record.allocated_bytes;
-  json["data_bytes"] = record.data_bytes;
-  json["context_bytes"] = record.context_bytes;
-  json["library_bytes"] = record.library_bytes;
+  json["data_bytes"] = record.memory.data;
+  json["context_bytes"] = record.memory.context;
+  json["library_bytes"] = record.memory.library;
   json["peak_rss_bytes"] = record.peak_rss_bytes;
   json["device"] = record.device;
   json["seed"] = spec.fit.seed;
+  json["kept_seed"] = spec.fit.seed + record.course.attempt;
+  json["restart_elbos"] = record.course.elbos;
   json["version"] = version;
-  json["warnings"] = record.warnings;
-  json["settings"] = settings_of(spec.fit, record.schedule);
+  json["warnings"] = record.course.warnings;
+  json["settings"] = settings_of(spec.fit, record.course.schedule);
   json["spec_file"] = spec.source->name;
   json["overrides"] = spec.overrides;
   json["spec"] = spec.source->text;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 #include "spec/diagnostic.hpp"
 
@@ -12,6 +13,9 @@ struct Progress {
   std::int64_t steps = 0;
   /// The last step's estimate.
   double elbo = 0;
+  /// Which of the `restarts` this is, from 0.
+  int attempt = 0;
+  int attempts = 1;
 };
 
 class Monitor {
@@ -22,6 +26,8 @@ class Monitor {
   virtual void begin() {}
   virtual bool interrupted() const { return false; }
   virtual void after_step(const Progress& /*progress*/) {}
+  /// What the job turns to now, for those who follow it closely.
+  virtual void note(std::string_view /*text*/) {}
   /// What was warned of so far. The sink of warnings is the process's, so the front end owns it.
   virtual Names warnings() const { return {}; }
 };

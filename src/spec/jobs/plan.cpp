@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <ostream>
 
-#include "spec/jobs/fit.hpp"
+#include "spec/jobs/compile.hpp"
+#include "spec/jobs/course.hpp"
 
 namespace ppl::spec {
 namespace {

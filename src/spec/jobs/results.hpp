@@ -1,44 +1,51 @@
-// The fitted latents, params and reported definitions, as summary.csv and moments.h5.
+// Estimates and draws as the files that hold them: summary.csv, moments.h5 and posterior.nc.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
-#include <optional>
+#include <string>
 #include <vector>
 
 #include "io/array_writer.hpp"
-#include "ppl/svi.hpp"
-#include "spec/inputs.hpp"
-#include "spec/spec.hpp"
+#include "io/draws_writer.hpp"
+#include "spec/jobs/estimate.hpp"
+#include "spec/jobs/outputs.hpp"
 
 namespace ppl::spec {
 
-struct Estimates {
-  struct Entry {
-    SiteInfo site;
-    std::vector<io::Dimension> dimensions;
-    /// Not for a param, nor under MAP.
-    bool has_sd = false;
-    /// Where they have no closed form: the draws, and the moments that one pass over them gave.
-    std::optional<Predictive> draws{};
-    Moments moments{};
-  };
-
-  Estimates(SVI& svi, const Inputs& inputs, const FitSettings& settings);
-
-  Posterior posterior;
-  DType precision;
-  std::vector<Entry> entries;
+/// A line of summary.csv.
+struct SummaryLine {
+  /// "A[3,CD4]".
+  std::string name;
+  bool has_spread = false;
+  Estimate::Row row;
 };
 
-void write_summary(const std::filesystem::path& file, const Estimates& estimates);
+/// Leaves out those of more than 100,000 elements. Returns the first few lines of each of the rest.
+std::vector<SummaryLine> write_summary(const std::filesystem::path& file,
+                                       const Estimates& estimates);
 void write_moments(const std::filesystem::path& file, const Estimates& estimates);
 
-std::vector<io::Dimension> dimensions_of(const SiteInfo& site, const Inputs& inputs);
+/// A group of ArviZ's InferenceData.
+struct DrawsGroup {
+  enum class Of : std::uint8_t { Values, LogLikelihoods };
+
+  /// "posterior", "posterior_predictive", "predictions" or "log_likelihood".
+  std::string name;
+  Outputs outputs;
+  /// Groups with the same number of draws are joint.
+  int draws = 0;
+  /// A log likelihood lacks the dimensions of one event, which are dropped from the output's end.
+  Of of = Of::Values;
+};
+
+/// The `draws` of [fit], or else 1,000, or as many as keep the file near 20 million numbers.
+int draws_to_write(const Outputs& outputs, const FitSettings& settings);
+void write_draws(io::DrawsWriter& file, SVI& svi, const DrawsGroup& group,
+                 const FitSettings& settings);
+
 /// Writes `values` into a declared array, with its first element at `start`.
 void write_block(io::ArrayWriter& file, const std::string& array,
                  const std::vector<std::int64_t>& start, const Tensor& values);
-
-/// Backticks admit names that HDF5 would read as paths. This finds them before the fit, not after.
-void check_storable_names(const Spec& spec, const Inputs& inputs);
 
 }  // namespace ppl::spec

@@ -1,0 +1,52 @@
+#include "cli/fit_summary.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <span>
+
+namespace ppl::cli {
+namespace {
+
+std::string table_of(std::span<const spec::SummaryLine> lines) {
+  constexpr std::size_t most_lines = 10;
+  if (lines.empty()) return "";
+  lines = lines.first(std::min(lines.size(), most_lines));
+  std::size_t width = 0;
+  for (const spec::SummaryLine& line : lines) width = std::max(width, line.name.size());
+
+  std::string text = fmt::format("\n{:{}} {:>10}", "", width, "mean");
+  if (std::ranges::any_of(lines, &spec::SummaryLine::has_spread)) {
+    text += fmt::format(" {:>10} {:>10} {:>10}", "sd", "5%", "95%");
+  }
+  for (const auto& [name, has_spread, row] : lines) {
+    text += fmt::format("\n{:{}} {:10.4g}", name, width, row.mean);
+    if (!has_spread) continue;
+    text += fmt::format(" {:10.4g} {:10.4g} {:10.4g}", row.sd, row.quantiles.front(),
+                        row.quantiles.back());
+  }
+  return text + "\n\n";
+}
+
+}  // namespace
+
+std::string describe(const spec::FitRecord& record, const std::string& folder) {
+  const spec::Course& course = record.course;
+  const bool interrupted = record.ending.status == spec::Status::Interrupted;
+  std::string text = fmt::format(
+      "{} {} steps ({:.3g} ms each) on {}; {}.\n", interrupted ? "Interrupted after" : "Ran",
+      record.steps, course.step_ms(), record.device,
+      interrupted ? "add --resume to go on" : "convergence is not checked");
+  text += table_of(record.first_lines);
+  text += fmt::format("ELBO     {:.8g}", record.ending.elbo);
+  if (!interrupted && course.elbos.size() > 1) {
+    text += fmt::format(", from fit {} of {}", course.attempt + 1, course.elbos.size());
+  }
+  return text + fmt::format(
+                    "\nMemory   {} planned, {} resident at the peak\n"
+                    "Results  summary.csv, moments.h5, posterior.nc and run.json in {}\n",
+                    format_bytes(record.memory.planned_bytes()),
+                    format_bytes(record.peak_rss_bytes), folder);
+}
+
+}  // namespace ppl::cli

@@ -1,0 +1,227 @@
+#include "spec/jobs/checkpoint.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "io/hdf5_output.hpp"
+#include "ppl/version.hpp"
+#include "spec/toml_text.hpp"
+
+namespace ppl::spec {
+namespace {
+
+namespace fs = std::filesystem;
+namespace hdf5 = io::hdf5;
+
+constexpr std::int64_t format = 1;
+constexpr const char* format_attribute = "ppl_checkpoint_format";
+
+// Small values, each written beside the function that reads it.
+
+void write_count(const hdf5::Object& object, const std::string& name, std::int64_t count) {
+  object.set_list_attribute(name, hdf5::Extents{count});
+}
+
+std::string read_text_attribute(const hdf5::Object& object, const std::string& name) {
+  std::optional<std::string> text = object.text_attribute(name);
+  if (!text) object.fail(fmt::format("the attribute \"{}\" is missing", name));
+  return *text;
+}
+
+void write_texts(const hdf5::Group& group, const std::string& name, const Names& texts) {
+  const hdf5::Dataset list = group.create_dataset(name, hdf5::Element::Text, {std::ssize(texts)});
+  list.write_text(0, texts);
+  group.flush();
+}
+
+Names read_texts(const hdf5::Group& group, const std::string& name) {
+  const hdf5::Dataset list = group.dataset(name);
+  return list.read_text(0, list.length());
+}
+
+void write_reals(const hdf5::Group& group, const std::string& name,
+                 const std::vector<double>& values) {
+  const hdf5::Extents shape{std::ssize(values)};
+  const hdf5::Dataset list = group.create_dataset(name, hdf5::Element::Float64, shape);
+  list.write({{0}, shape}, values);
+  group.flush();
+}
+
+std::vector<double> read_reals(const hdf5::Group& group, const std::string& name) {
+  const hdf5::Dataset list = group.dataset(name);
+  std::vector<double> values(list.length());
+  list.read({{0}, {list.length()}}, values);
+  return values;
+}
+
+double read_real(const hdf5::Group& group, const std::string& name) {
+  const std::vector<double> values = read_reals(group, name);
+  if (values.size() != 1) group.fail(fmt::format("\"{}\" should be one number", name));
+  return values.front();
+}
+
+void write_table(const hdf5::Group& group, const Identity::Table& table) {
+  Names keys;
+  Names values;
+  for (const auto& [key, value] : table) {
+    keys.push_back(key);
+    values.push_back(value);
+  }
+  write_texts(group, "keys", keys);
+  write_texts(group, "values", values);
+}
+
+Identity::Table read_table(const hdf5::Group& group) {
+  const Names keys = read_texts(group, "keys");
+  const Names values = read_texts(group, "values");
+  if (keys.size() != values.size()) group.fail("its keys and its values differ in number");
+  Identity::Table table;
+  for (std::size_t i = 0; i < keys.size(); ++i) table[keys[i]] = values[i];
+  return table;
+}
+
+// The groups.
+
+void write_spec(const hdf5::Group& group, const Spec& spec) {
+  group.set_attribute("text", spec.source->text);
+  group.set_attribute("file", fs::absolute(spec.source->name).string());
+  group.set_attribute("working_directory", fs::current_path().string());
+  write_texts(group, "overrides", spec.overrides);
+}
+
+void write_identity(const hdf5::Group& group, const Identity& identity) {
+  write_texts(group, "model", identity.model);
+  write_table(group.create_group("settings"), identity.settings);
+  write_table(group.create_group("data"), identity.data);
+}
+
+void write_course(const hdf5::Group& group, const Course& course) {
+  write_count(group, "steps", course.schedule.steps);
+  write_reals(group, "learning_rate", {course.schedule.first_rate});
+  group.set_attribute("decay", course.schedule.decays ? "cosine" : "none");
+  write_count(group, "attempt", course.attempt);
+  if (course.best) write_count(group, "best", *course.best);
+  write_reals(group, "elbos", course.elbos);
+  write_count(group, "timed_steps", course.timed_steps);
+  write_reals(group, "step_seconds", {course.step_seconds});
+  write_texts(group, "warnings", course.warnings);
+}
+
+std::string state_path(int attempt) { return fmt::format("attempts/{}", attempt); }
+
+hdf5::Group open_checkpoint(const fs::path& folder) {
+  const fs::path file = folder / checkpoint_name;
+  if (std::error_code problem; !fs::exists(file, problem)) {
+    throw Error(fmt::format("{} has no {}; name the folder that ppl fit wrote", folder.string(),
+                            checkpoint_name));
+  }
+  hdf5::Group root = [&] {
+    try {
+      return hdf5::open_file(file);
+    } catch (const Error& error) {
+      throw Error(fmt::format("{}. The checkpoint is damaged or incomplete", error.what()));
+    }
+  }();
+  if (!root.has_attribute(format_attribute)) root.fail("it is not a checkpoint of ppl");
+  if (const std::int64_t found = count_attribute(root, format_attribute); found != format) {
+    root.fail(fmt::format("it has format {}, from ppl {}, but ppl {} reads format {}; upgrade ppl",
+                          found, root.text_attribute("ppl_version").value_or("unknown"), version,
+                          format));
+  }
+  return root;
+}
+
+bool sets_length(const Override& change) {
+  return change.assignment.starts_with("fit.steps=") ||
+         change.assignment.starts_with("fit.epochs=");
+}
+
+}  // namespace
+
+Checkpoint::Checkpoint(const fs::path& folder) : root_(open_checkpoint(folder)) {}
+
+Spec Checkpoint::spec(const std::vector<Override>& extra) const {
+  const hdf5::Group group = root_.group("spec");
+  const auto source = std::make_shared<SourceText>(SourceText{
+      .name = read_text_attribute(group, "file"), .text = read_text_attribute(group, "text")});
+  std::vector<Override> overrides;
+  const auto assign = [&](const std::string& assignment) {
+    overrides.push_back({assignment, checkpoint_name});
+  };
+  for (const std::string& assignment : read_texts(group, "overrides")) assign(assignment);
+  const Spec fitted = read_spec(source, overrides);
+
+  // The spec's own path is absolute, so a path that is still relative came from an override.
+  const fs::path directory = read_text_attribute(group, "working_directory");
+  for (const DataEntry& data : fitted.data) {
+    if (data.file.empty() || data.file.is_absolute()) continue;
+    assign(fmt::format("data.{}.file={}", toml_key(data.name),
+                       toml_string((directory / data.file).string())));
+  }
+  assign(fmt::format("fit.seed={}", fitted.fit.seed + course().attempt));
+  for (const char* reset :
+       {"fit.init={}", "fit.restarts=1", "fit.device=auto", "fit.threads=auto"}) {
+    assign(reset);
+  }
+  // Steps and epochs cannot both be overridden.
+  if (std::ranges::any_of(extra, sets_length)) std::erase_if(overrides, sets_length);
+  overrides.insert(overrides.end(), extra.begin(), extra.end());
+  return read_spec(source, overrides);
+}
+
+Identity Checkpoint::identity() const {
+  const hdf5::Group group = root_.group("identity");
+  return {read_texts(group, "model"), read_table(group.group("settings")),
+          read_table(group.group("data"))};
+}
+
+Course Checkpoint::course() const {
+  const hdf5::Group group = root_.group("course");
+  Course course{.elbos = read_reals(group, "elbos"),
+                .timed_steps = count_attribute(group, "timed_steps"),
+                .step_seconds = read_real(group, "step_seconds"),
+                .warnings = read_texts(group, "warnings")};
+  course.schedule.steps = count_attribute(group, "steps");
+  course.schedule.first_rate = read_real(group, "learning_rate");
+  course.schedule.decays = read_text_attribute(group, "decay") == "cosine";
+
+  const auto attempt_up_to = [&](const std::string& name, std::int64_t last) {
+    const std::int64_t attempt = count_attribute(group, name);
+    if (attempt > last) group.fail(fmt::format("\"{}\" is beyond the attempts so far", name));
+    return static_cast<int>(attempt);
+  };
+  course.attempt = attempt_up_to("attempt", std::ssize(course.elbos));
+  if (group.has_attribute("best"))
+    course.best = attempt_up_to("best", std::ssize(course.elbos) - 1);
+  return course;
+}
+
+void Checkpoint::restore(SVI& svi) const { restore(svi, course().attempt); }
+
+void Checkpoint::restore(SVI& svi, int attempt) const {
+  load_state(root_.group(state_path(attempt)), svi);
+}
+
+NamedTensors Checkpoint::parameters(const NameFilter& wanted) const {
+  return load_parameters(root_.group(state_path(course().attempt)), wanted);
+}
+
+void write_checkpoint(const fs::path& folder, const FitProblem& problem, const Course& course,
+                      SVI& svi, const fs::path& earlier_folder) {
+  io::Hdf5Output file(folder / checkpoint_name);
+  const hdf5::Group& root = file.root();
+  write_count(root, format_attribute, format);
+  root.set_attribute("ppl_version", std::string(version));
+  write_spec(root.create_group("spec"), problem.spec);
+  write_identity(root.create_group("identity"), problem.identity);
+  write_course(root.create_group("course"), course);
+  store_state(root.create_group(state_path(course.attempt)), svi);
+  if (course.best && *course.best != course.attempt) {
+    io::copy_member(Checkpoint(earlier_folder).root(), state_path(*course.best), root);
+  }
+  file.commit();
+}
+
+}  // namespace ppl::spec

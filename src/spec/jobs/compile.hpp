@@ -1,0 +1,17 @@
+// A spec as the library's SVI.
+#pragma once
+
+#include "ppl/svi.hpp"
+#include "spec/inputs.hpp"
+#include "spec/spec.hpp"
+
+namespace ppl::spec {
+
+Guide guide_for(const FitSettings& settings);
+/// All but the starting values.
+FitOptions options_for(const FitSettings& settings);
+
+/// Traces and compiles, and allocates nothing yet. `attempt` is added to the seed.
+SVI compile_fit(const Spec& spec, const Inputs& inputs, int attempt = 0);
+
+}  // namespace ppl::spec
