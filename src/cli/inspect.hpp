@@ -1,14 +1,15 @@
 // What `ppl inspect` prints.
 #pragma once
 
+#include <filesystem>
 #include <string>
 
-#include "io/matrix.hpp"
+#include "ppl/io.hpp"
 
 namespace ppl::cli {
 
-std::string describe(const io::Matrix& matrix);
-/// Keys are added over time, and never renamed.
-std::string describe_in_json(const io::Matrix& matrix);
+/// Describes a matrix, a table or an array. Keys of the JSON are added over time, and never
+/// renamed.
+std::string describe_file(const std::filesystem::path& file, const ReadOptions& options, bool json);
 
 }  // namespace ppl::cli

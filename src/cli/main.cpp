@@ -14,7 +14,6 @@
 #include "cli/inspect.hpp"
 #include "cli/signals.hpp"
 #include "cli/terminal.hpp"
-#include "io/matrix.hpp"
 #include "spec/jobs/fit.hpp"
 #include "spec/jobs/json.hpp"
 #include "spec/jobs/plan.hpp"
@@ -58,8 +57,7 @@ Exit simulate(const spec::Spec& spec, const Request& request, Terminal& terminal
 }
 
 Exit inspect(const Request& request, Terminal& terminal) {
-  const io::Matrix matrix = io::read_matrix(request.file, request.options);
-  terminal.print(request.json ? describe_in_json(matrix) : describe(matrix));
+  terminal.print(describe_file(request.file, request.options, request.json));
   return Exit::Done;
 }
 

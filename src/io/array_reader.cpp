@@ -116,6 +116,11 @@ StoredArray read_array(const std::filesystem::path& file, const ReadOptions& opt
   return array;
 }
 
+bool holds_matrix(const hdf5::Group& file, const ReadOptions& options) {
+  if (options.path.empty() && (is_h5ad(file) || is_loom(file) || is_10x(file))) return true;
+  return choose_dataset(file, options, Wanted::Array).shape().size() == 2;
+}
+
 Matrix read_plain_hdf5(const hdf5::Group& file, const ReadOptions& options, Gaps gaps) {
   const hdf5::Dataset matrix = choose_dataset(file, options, Wanted::Matrix);
   shape_of_matrix(matrix);

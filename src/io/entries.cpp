@@ -16,6 +16,9 @@ namespace {
 /// Above this share of non-zeros, sparse rows save too little work to pay for their lookups.
 constexpr double dense_share = 0.4;
 
+/// Of the time, roughly, that goes by before sorted runs are merged.
+constexpr double sorting_share = 0.8;
+
 constexpr std::int64_t entry_bytes = sizeof(Entry);
 constexpr std::int64_t shortest_run = 4096;
 constexpr std::int64_t shortest_read = 64;
@@ -73,8 +76,9 @@ class RunCursor {
 }  // namespace
 
 RowPacker::RowPacker(const ReadOptions& options, std::int64_t rows, std::int64_t columns,
-                     double nonzeros)
+                     double nonzeros, double done)
     : options_(options),
+      progress_(options.name, done),
       builder_(make_builder(options, rows, columns, nonzeros)),
       rows_(rows),
       width_(columns) {}
@@ -84,7 +88,7 @@ void RowPacker::end_row() {
   builder_.add_row(columns_, values_);
   columns_.clear();
   values_.clear();
-  ++row_;
+  progress_.reach(++row_, rows_);
 }
 
 void RowPacker::end_row_of_gaps() {
@@ -110,6 +114,7 @@ Packed RowPacker::finish() && {
 
 EntrySorter::EntrySorter(const ReadOptions& options)
     : options_(options),
+      progress_(options.name, 0, sorting_share),
       run_length_(std::max(options.memory_limit / 2 / entry_bytes, shortest_run)),
       runs_(fmt::format("the entries of \"{}\"", options.name), 0) {}
 
@@ -144,7 +149,7 @@ void EntrySorter::merge_runs(RowPacker& packer) const {
 
 Packed EntrySorter::finish(std::int64_t rows, std::int64_t columns) && {
   const std::int64_t total = runs_.size() / entry_bytes + std::ssize(run_);
-  RowPacker packer(options_, rows, columns, static_cast<double>(total));
+  RowPacker packer(options_, rows, columns, static_cast<double>(total), sorting_share);
   if (runs_.size() == 0) {
     sort_by_place(run_);
     for (const Entry& entry : run_) packer.add(entry);

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "io/progress_meter.hpp"
 #include "ppl/data.hpp"
 #include "ppl/io.hpp"
 #include "runtime/spool.hpp"
@@ -30,8 +31,9 @@ struct Packed {
 /// For entries whose rows come in order.
 class RowPacker {
  public:
-  /// `nonzeros` chooses the layout, and may be an estimate.
-  RowPacker(const ReadOptions& options, std::int64_t rows, std::int64_t columns, double nonzeros);
+  /// `nonzeros` chooses the layout, and may be an estimate. `done` is the progress so far.
+  RowPacker(const ReadOptions& options, std::int64_t rows, std::int64_t columns, double nonzeros,
+            double done = 0);
 
   void add(const Entry& entry) {
     while (row_ < entry.row) end_row();
@@ -49,6 +51,7 @@ class RowPacker {
   void end_row_of_gaps();
 
   ReadOptions options_;
+  ProgressMeter progress_;
   DataBuilder builder_;
   /// From the first gap on.
   std::optional<DataBuilder> gaps_;
@@ -70,6 +73,8 @@ class EntrySorter {
     if (run_.size() == run_length_) store_run();
     run_.push_back(entry);
   }
+  /// `done` is the share of the entries that have been added.
+  void report(double done) { progress_.reach(done); }
   Packed finish(std::int64_t rows, std::int64_t columns) &&;
 
  private:
@@ -77,6 +82,7 @@ class EntrySorter {
   void merge_runs(RowPacker& packer) const;
 
   ReadOptions options_;
+  ProgressMeter progress_;
   std::size_t run_length_;
   std::vector<Entry> run_;
   Spool runs_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "io/labels.hpp"
 #include "io/text_file.hpp"
 #include "ppl/error.hpp"
 
@@ -13,17 +14,12 @@ namespace {
 
 constexpr std::string_view no_break_space = "\xC2\xA0";
 constexpr std::string_view narrow_space = "\xE2\x80\xAF";
+constexpr std::string_view minus_sign = "\xE2\x88\x92";
 constexpr std::string_view apostrophe = "\xE2\x80\x99";
-
-std::optional<double> parse_with_either_mark(std::string_view field) {
-  if (field.find(',') == std::string_view::npos) return parse_number(field);
-  std::string pointed(field);
-  std::ranges::replace(pointed, ',', '.');
-  return parse_number(pointed);
-}
 
 std::string_view without_sign(std::string_view number) {
   if (number.starts_with('-') || number.starts_with('+')) number.remove_prefix(1);
+  if (number.starts_with(minus_sign)) number.remove_prefix(minus_sign.size());
   return number;
 }
 
@@ -70,6 +66,15 @@ std::string_view trim(std::string_view text) {
   return text;
 }
 
+std::optional<double> parse_with_either_mark(std::string_view field) {
+  const bool has_minus_sign = field.starts_with(minus_sign);
+  if (!has_minus_sign && field.find(',') == std::string_view::npos) return parse_number(field);
+  std::string plain(field);
+  if (has_minus_sign) plain.replace(0, minus_sign.size(), "-");
+  std::ranges::replace(plain, ',', '.');
+  return parse_number(plain);
+}
+
 bool is_number(std::string_view field) { return parse_with_either_mark(field).has_value(); }
 
 bool is_grouped_number(std::string_view field) {
@@ -78,6 +83,12 @@ bool is_grouped_number(std::string_view field) {
   return !is_number(field) && std::ranges::any_of(marks, [&](std::string_view mark) {
     return could_group_thousands(field, mark);
   });
+}
+
+std::string why_not_a_number(std::string_view field) {
+  return excerpt(field) + (is_grouped_number(field)
+                               ? " has separators of thousands; save the file without them"
+                               : " is not a number");
 }
 
 std::optional<bool> parse_truth(std::string_view field) {
@@ -96,6 +107,15 @@ bool is_missing(std::string_view field) {
   constexpr std::array<std::string_view, 9> spellings = {"na",   "nan", "-nan", "NAN", "null",
                                                          "None", ".",   "-",    "?"};
   return is_missing_text(field) || std::ranges::count(spellings, field) > 0;
+}
+
+bool is_value(std::string_view field) { return is_number(field) || is_missing(field); }
+
+bool names_a_summary(std::string_view field) {
+  constexpr std::array<std::string_view, 10> words = {"total",  "totals", "grandtotal", "subtotal",
+                                                      "sum",    "sums",   "mean",       "average",
+                                                      "gesamt", "summe"};
+  return std::ranges::count(words, plain_name(field)) > 0;
 }
 
 void DecimalMarks::note(std::string_view field) {

@@ -5,16 +5,20 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace ppl::io {
 
 /// Without spaces at either end, nor the no-break ones that come along from web pages.
 std::string_view trim(std::string_view text);
 
-/// Whether it is a number, with either decimal mark.
+/// A finite number with a decimal point or comma, if it is one and nothing more.
+std::optional<double> parse_with_either_mark(std::string_view field);
 bool is_number(std::string_view field);
 /// Whether it would be one without its separators of thousands: "1,234.5", "1.234.567", "1 234".
 bool is_grouped_number(std::string_view field);
+/// For a message.
+std::string why_not_a_number(std::string_view field);
 /// TRUE and FALSE as R, Python and spreadsheets spell them.
 std::optional<bool> parse_truth(std::string_view field);
 
@@ -22,6 +26,10 @@ std::optional<bool> parse_truth(std::string_view field);
 bool is_missing(std::string_view field);
 /// The same among text, where "None" and "-" may well be levels.
 bool is_missing_text(std::string_view field);
+/// Whether it is a number or missing.
+bool is_value(std::string_view field);
+/// Whether it is "Total" or the like.
+bool names_a_summary(std::string_view field);
 
 /// The marks that some number has shown to be decimal ones, as "0,5" does and "1,234" does not.
 struct DecimalMarks {

@@ -70,6 +70,7 @@ class MarketFile {
       const Entry entry{transpose ? j : i, target.place(transpose ? i : j),
                         static_cast<float>(value)};
       if (entry.column != Columns::left_out && entry.value != 0) sorter.add(entry);
+      sorter.report(static_cast<double>(count) / static_cast<double>(entries_));
     }
     if (next_triple(pattern)) {
       file_.fail(fmt::format("it has more than the {} entries that it declares", entries_));

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <system_error>
 
+#include "io/array_reader.hpp"
 #include "io/hdf5.hpp"
 #include "io/readers.hpp"
 #include "ppl/error.hpp"
@@ -28,11 +29,7 @@ Matrix read_any(const std::filesystem::path& path, const ReadOptions& options, G
   const std::filesystem::file_status status = std::filesystem::status(path, error);
   if (error) throw Error(fmt::format("{}: cannot open it: {}", path.string(), error.message()));
   if (is_directory(status)) return read_matrix_market(path, options);
-  if (!is_regular_file(status)) {
-    // Telling the format takes more than one look at the start.
-    throw Error(fmt::format("{}: it is a pipe or a device; save it as a file", path.string()));
-  }
-  if (hdf5::is_hdf5(path)) return read_hdf5(hdf5::open_file(path), options, gaps);
+  if (is_hdf5_file(path)) return read_hdf5(hdf5::open_file(path), options, gaps);
   if (is_matrix_market(path)) return read_matrix_market(path, options);
   return read_text_matrix(path, options, gaps);
 }

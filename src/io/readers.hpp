@@ -21,6 +21,8 @@ Matrix read_loom(const hdf5::Group& file, const ReadOptions& options, Gaps gaps)
 bool is_10x(const hdf5::Group& file);
 Matrix read_10x(const hdf5::Group& file, const ReadOptions& options, Gaps gaps);
 
+/// Whether it is one of those formats, or the dataset that `options` choose has two axes.
+bool holds_matrix(const hdf5::Group& file, const ReadOptions& options);
 Matrix read_plain_hdf5(const hdf5::Group& file, const ReadOptions& options, Gaps gaps);
 
 bool is_matrix_market(const std::filesystem::path& file);

@@ -1,4 +1,4 @@
-// The records of a CSV or TSV file, as people and spreadsheets save them.
+// Splits the lines of a CSV or TSV file into fields.
 #pragma once
 
 #include <cstddef>
@@ -17,33 +17,31 @@ struct Record {
   std::string_view operator[](std::size_t index) const {
     return index < fields.size() ? fields[index] : std::string_view();
   }
+  bool is_blank() const { return fields.empty(); }
 
   /// Without quotes or the spaces around them. Empty fields at the end are dropped, since
   /// spreadsheets pad rows with them.
   std::vector<std::string> fields;
+  /// How many fields were written, those included.
+  std::size_t width = 0;
+  bool starts_quoted = false;
   /// Where it begins, counted from 1.
   std::int64_t line = 0;
 };
 
 class RecordReader {
  public:
-  /// Tells the separator from the first records, and passes over a title with a warning.
-  explicit RecordReader(const std::filesystem::path& path);
+  RecordReader(const std::filesystem::path& path, char separator)
+      : file_(path), separator_(separator) {}
 
-  /// Passes over blank rows. The first record is the header, if there is one. False at the end.
+  /// False at the end.
   bool next(Record& record);
 
-  char separator() const { return separator_; }
-  /// "commas", "tabs" or "semicolons".
-  const char* separator_name() const;
+  const TextFile& file() const { return file_; }
   /// "FILE: line 3, column 2", as messages begin.
   std::string location(const Record& record, std::size_t index) const;
 
  private:
-  struct Dialect;
-  RecordReader(const std::filesystem::path& path, const Dialect& dialect);
-  static Dialect detect(const std::filesystem::path& path);
-
   void read_quoted(std::string_view& rest, const Record& record, std::string& field);
 
   TextFile file_;

@@ -62,6 +62,11 @@ class Receiver {
     }
   }
 
+  /// Rows that need no sorting report for themselves.
+  void report(std::int64_t done, std::int64_t total) {
+    if (!packer_) sorter_.report(static_cast<double>(done) / static_cast<double>(total));
+  }
+
   Packed finish() && {
     Packed packed =
         packer_ ? std::move(*packer_).finish()
@@ -215,6 +220,7 @@ Packed repack_sparse(const hdf5::Group& matrix, const hdf5::Extents& shape, Orde
       receiver.add(line, positions[i], values[i]);
     }
     begin = end;
+    receiver.report(line, lines);
   }
   if (begin != stored) {
     indptr.fail(
@@ -238,6 +244,7 @@ Packed repack_dense(const hdf5::Dataset& matrix, Order order, const RepackTarget
         receiver.add(block.start[0] + i, block.start[1] + j, *value++);
       }
     }
+    receiver.report(tile, tiles.count());
   }
   return std::move(receiver).finish();
 }

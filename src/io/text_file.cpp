@@ -42,8 +42,14 @@ void convert(const char* encoding, std::string& input, std::string& output) {
 /// The file's bytes, decompressed, with UTF-16 turned into UTF-8 so that line ends can be found.
 class TextFile::Bytes {
  public:
-  explicit Bytes(std::string name) : name_(std::move(name)), file_(gzopen(name_.c_str(), "rbe")) {
+  explicit Bytes(std::string name) : name_(std::move(name)) {
+    std::error_code ignored;
+    // Telling the format and the dialect takes more than one look at the start.
+    if (std::filesystem::is_other(name_, ignored))
+      fail("it is a pipe or a device; save it as a file");
+    file_.reset(gzopen(name_.c_str(), "rbe"));
     if (!file_) fail("cannot open it: " + std::generic_category().message(errno));
+    size_ = static_cast<double>(std::filesystem::file_size(name_, ignored));
     read_block();
     if (pending_.starts_with("\xFF\xFE")) wide_encoding_ = "UTF-16LE";
     if (pending_.starts_with("\xFE\xFF")) wide_encoding_ = "UTF-16BE";
@@ -51,6 +57,8 @@ class TextFile::Bytes {
       fail("it is a zip archive, such as an Excel workbook; unpack it, or save the sheet as CSV");
     }
   }
+
+  double share_read() const { return share_read_; }
 
   /// False once there is nothing left to append.
   bool append_to(std::string& text) {
@@ -87,6 +95,8 @@ class TextFile::Bytes {
     if (status == Z_BUF_ERROR) fail("its gzip stream is cut short; copy or download it again");
     if (count < 0) fail("its gzip stream is damaged; copy or download it again");
     pending_.resize(before + count);
+    share_read_ =
+        count == 0 ? 1 : std::min(static_cast<double>(gzoffset(file_.get())) / size_, 1.0);
   }
 
   [[noreturn]] void fail(std::string_view cause) const {
@@ -97,6 +107,8 @@ class TextFile::Bytes {
   std::unique_ptr<gzFile_s, Closer> file_;
   const char* wide_encoding_ = nullptr;
   std::string pending_;
+  double size_ = 0;
+  double share_read_ = 0;
 };
 
 TextFile::TextFile(const std::filesystem::path& path)
@@ -106,6 +118,8 @@ TextFile::TextFile(const std::filesystem::path& path)
 }
 
 TextFile::~TextFile() = default;
+
+double TextFile::share_read() const { return bytes_->share_read(); }
 
 bool TextFile::read_more() {
   buffer_.erase(0, std::exchange(position_, 0));

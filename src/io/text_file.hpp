@@ -22,6 +22,8 @@ class TextFile {
   std::optional<std::string_view> next_line();
   /// Of the line last returned, counted from 1.
   std::int64_t line_number() const { return line_number_; }
+  /// From 0 to 1, by the bytes on disk.
+  double share_read() const;
 
   const std::string& name() const { return name_; }
   /// Names the file and the line last returned.

@@ -1,196 +1,179 @@
-// A matrix in CSV or TSV: which of its fields are labels, and which are values.
+// The values of a matrix in CSV or TSV.
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <array>
 #include <cmath>
 #include <limits>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 #include "io/entries.hpp"
 #include "io/fields.hpp"
+#include "io/matrix_header.hpp"
 #include "io/readers.hpp"
-#include "io/records.hpp"
+#include "io/sheet.hpp"
 #include "ppl/error.hpp"
 #include "ppl/log.hpp"
 
 namespace ppl::io {
 namespace {
 
-/// Whether a first column with this heading labels the rows even if it holds numbers.
-bool heads_labels(std::string_view heading) {
-  constexpr std::array<std::string_view, 14> usual = {
-      "id",     "index",    "unnamed0", "row",    "name",    "gene",   "geneid",
-      "entrez", "entrezid", "cell",     "cellid", "barcode", "sample", "sampleid"};
-  return heading.empty() || std::ranges::count(usual, plain_name(heading)) > 0;
-}
-
-bool is_value(std::string_view field) { return is_number(field) || is_missing(field); }
-
-/// The file's rows and columns are as it has them. Only `add_row` and `read` know of `transpose`.
+/// The file's rows and columns are as it has them. Only `add_value` and `read` know of `transpose`.
 class TextMatrix {
  public:
   TextMatrix(const std::filesystem::path& path, const ReadOptions& options, Gaps gaps)
-      : file_(path.string()), options_(&options), gaps_(gaps), reader_(path), entries_(options) {}
+      : options_(&options), gaps_(gaps), sheet_(path), entries_(options) {}
 
   Matrix read() && {
-    Record top;
-    Record record;
-    if (!reader_.next(top)) throw Error(file_ + ": it is empty");
-    const bool more = reader_.next(record);
-    if (is_header(top, record)) {
-      if (!more) throw Error(file_ + ": it has a header but no rows");
-      take_header(top, record);
-    } else {
-      warn(fmt::format("{}: line {} has only numbers, and is taken for a row and not a header",
-                       file_, top.line));
-      width_ = top.fields.size();
-      add_row(top);
+    sheet_.warn_of_title();
+    Record first;
+    const bool more = sheet_.next(first);
+    header_ = judge_header(sheet_, first, options_->labels);
+    if (header_.is_present && !more) throw Error(file() + ": it has a header but no rows");
+    Labels columns = read_headings(first);
+    if (!header_.is_present) add_row(sheet_.header());
+    if (more) {
+      guessed_name_ = fmt::format("{}: {}", sheet_.location(first, 0), excerpt(first[0]));
+      add_row(first);
     }
-    if (more) add_row(record);
-    while (reader_.next(record)) add_row(record);
-    numbers_.finish(reader_.separator());
-    check_names();
+    for (Record row = std::move(first); more && sheet_.next(row);) add_row(row);
+    numbers_.finish(sheet_.separator());
+    check_outer_columns();
 
-    Labels rows = named_ ? std::move(names_).finish() : Labels::numbered(rows_);
-    Labels columns = headings_.empty() ? Labels::numbered(width_) : Labels(headings_);
+    Labels rows = start() > 0 ? std::move(names_).finish() : Labels::numbered(rows_);
     if (options_->transpose) std::swap(rows, columns);
     const auto [data, gaps] = std::move(entries_).finish(rows.size(), columns.size());
-    if (data.info().whole_numbers) warn_if_rounded(data, file_);
+    if (data.info().whole_numbers) warn_if_rounded(data, file());
     return {data,
             rows,
             make_unique_labels(columns),
-            {.format = "text", .storage = fmt::format("separated by {}", reader_.separator_name())},
+            {.format = "text", .storage = sheet_.storage()},
             gaps};
   }
 
  private:
-  bool is_header(const Record& top, const Record& first) const {
-    return !options_->labels.empty() || top.fields.size() + 1 == first.fields.size() ||
-           top[0].empty() || !std::ranges::all_of(top.fields, is_value);
+  const std::string& file() const { return sheet_.file().name(); }
+  /// The first field of a row that is a value.
+  std::size_t start() const { return header_.row_names == RowNames::None ? 0 : 1; }
+  std::string_view heading(std::size_t index) const {
+    return sheet_.header()[sheet_.has_short_header() ? index - 1 : index];
   }
 
-  void take_header(const Record& header, const Record& first) {
-    const std::string& asked = options_->labels;
-    if (!asked.empty() && asked != header[0]) {
-      throw Error(fmt::format("{}: only the first column can label a matrix, and it is {}, not {}",
-                              reader_.location(header, 0), excerpt(header[0]), excerpt(asked)));
+  Labels read_headings(const Record& first) const {
+    if (!header_.is_present) return Labels::numbered(static_cast<std::int64_t>(sheet_.width()));
+    if (sheet_.width() == start()) {
+      sheet_.fail(first, 0,
+                  excerpt(first[0]) +
+                      " is not a number, and no column follows; separate them by commas, tabs or "
+                      "semicolons");
     }
-    // R writes no heading above the names of the rows.
-    const bool short_header = header.fields.size() + 1 == first.fields.size();
-    const bool declared = short_header || !asked.empty() || heads_labels(header[0]);
-    named_ = declared || !is_value(first[0]);
-    if (named_ && !declared) {
-      doubt_ = fmt::format("{}: {}", reader_.location(first, 0), excerpt(first[0]));
+    LabelsBuilder headings;
+    for (std::size_t index = start(); index < sheet_.width(); ++index) {
+      if (heading(index).empty()) sheet_.fail(sheet_.header(), index, "the heading is missing");
+      headings.add(heading(index));
     }
-    if (short_header && header.fields.size() == 1 && is_number(first[0]) &&
-        is_number(fmt::format("{},{}", first[0], first[1]))) {
-      throw Error(reader_.location(first, 0) +
-                  ": this may be one number with a decimal comma, or a label and a number; save "
-                  "the file with decimal points and a heading for each column");
-    }
-
-    for (std::size_t i = named_ && !short_header ? 1 : 0; i < header.fields.size(); ++i) {
-      if (header[i].empty()) throw Error(reader_.location(header, i) + ": the heading is missing");
-      headings_.emplace_back(header[i]);
-    }
-    width_ = headings_.size();
-    if (width_ == 0) {
-      throw Error(fmt::format(
-          "{}: {} is not a number, and no column follows; separate them by commas, tabs or "
-          "semicolons",
-          reader_.location(first, 0), excerpt(first[0])));
-    }
-    if ((short_header || !declared) && std::ranges::all_of(headings_, is_value)) {
-      warn(fmt::format("{}: line {} is taken for the header, though it has numbers like a row",
-                       file_, header.line));
-    }
+    return std::move(headings).finish();
   }
 
-  void add_row(const Record& record) {
-    const std::size_t first = named_ ? 1 : 0;
-    if (record.fields.size() > first + width_) {
-      throw Error(fmt::format("{}: the row has {} fields, but the table has {}",
-                              reader_.location(record, first + width_), record.fields.size(),
-                              first + width_));
-    }
-    if (named_) add_name(record);
-    for (std::size_t column = 0; column < width_; ++column) {
-      record_ = &record;
-      index_ = first + column;
-      std::optional<double> number = numbers_.read(record[index_]);
-      if (!number && gaps_ == Gaps::Keep && is_missing(record[index_])) number = NAN;
-      if (!number || std::abs(*number) > std::numeric_limits<float>::max()) refuse(record, column);
-      const auto value = static_cast<float>(*number);
-      if (value == 0) continue;
-      const auto across = static_cast<std::int64_t>(column);
-      const auto [i, j] = options_->transpose ? std::pair(across, rows_) : std::pair(rows_, across);
-      entries_.add({i, static_cast<std::int32_t>(j), value});
+  void add_row(const Record& row) {
+    if (start() > 0) add_name(row);
+    row_ = &row;
+    double others = 0;
+    for (index_ = start(); index_ < sheet_.width(); ++index_) {
+      const double value = read_value();
+      if (value != 0) add_value(static_cast<float>(value));
+      if (index_ == 0) note_first_value(value);
+      if (index_ + 1 < sheet_.width()) {
+        others += std::isnan(value) ? 0 : value;
+      } else if (std::abs(value - others) <= 1e-4 * std::abs(others)) {
+        ++rows_ending_in_their_sum_;
+      }
     }
     ++rows_;
+    entries_.report(sheet_.file().share_read());
   }
 
-  void add_name(const Record& record) {
-    if (record[0].empty()) throw Error(reader_.location(record, 0) + ": the row's name is missing");
-    names_.add(record[0]);
-    if (is_number(record[0])) ++numeric_names_;
-    last_name_ = record[0];
+  void add_name(const Record& row) {
+    if (row[0].empty()) sheet_.fail(row, 0, "the row's name is missing");
+    names_.add(row[0]);
+    if (is_number(row[0])) ++numeric_names_;
   }
 
-  void check_names() const {
+  double read_value() {
+    const std::string_view field = (*row_)[index_];
+    if (const std::optional<double> number = numbers_.read(field)) {
+      if (std::abs(*number) <= std::numeric_limits<float>::max()) return *number;
+      refuse(excerpt(field) + " is too large for float32");
+    }
+    if (is_missing(field)) {
+      if (gaps_ == Gaps::Keep) return std::numeric_limits<double>::quiet_NaN();
+      refuse(fmt::format("the value is missing{}, and this matrix cannot have gaps",
+                         field.empty() ? "" : " (" + excerpt(field) + ")"));
+    }
+    refuse(why_not_a_number(field) +
+           (index_ == 0 ? ". If this column labels the rows, set `labels` to its heading" : ""));
+  }
+
+  void add_value(float value) {
+    const auto column = static_cast<std::int64_t>(index_ - start());
+    const auto [i, j] = options_->transpose ? std::pair(column, rows_) : std::pair(rows_, column);
+    if (value != 0) entries_.add({i, static_cast<std::int32_t>(j), value});
+  }
+
+  void note_first_value(double value) {
+    first_column_counts_ = rows_ == 0 || (first_column_counts_ && value == first_value_ + 1);
+    first_value_ = value;
+  }
+
+  void check_outer_columns() const {
     // One mistyped number at the top must not turn a column of values into labels.
-    if (!doubt_.empty() && 2 * numeric_names_ >= rows_) {
-      throw Error(doubt_ +
+    if (header_.row_names == RowNames::Guessed && 2 * numeric_names_ >= rows_) {
+      throw Error(guessed_name_ +
                   " is not a number, though others in its column are. Correct it, or set `labels` "
                   "to the column's heading");
     }
-    if (const std::string last = plain_name(last_name_); last == "total" || last == "sum") {
-      warn(fmt::format("{}: the last row, {}, is read as data; delete it if it adds up the others",
-                       file_, excerpt(last_name_)));
+    if (!header_.is_present) return;
+    if (first_column_counts_ && rows_ >= 5) {
+      warn(fmt::format(
+          "{}: the first column, {}, counts up but is read as values; if it labels the rows, set "
+          "`labels` to its heading",
+          file(), excerpt(heading(0))));
+    }
+    const std::size_t last = sheet_.width() - 1;
+    if (names_a_summary(heading(last)) && last > start() && 2 * rows_ending_in_their_sum_ > rows_) {
+      sheet_.fail(sheet_.header(), last,
+                  fmt::format("the last column, {}, adds up the others. Delete it; or if it is "
+                              "data, rename it",
+                              excerpt(heading(last))));
     }
   }
 
-  [[noreturn]] void refuse(const Record& record, std::size_t column) const {
-    const std::size_t index = named_ ? column + 1 : column;
-    const std::string_view field = record[index];
-    std::string cause = excerpt(field) + " is not a number";
-    if (is_number(field)) {
-      cause = excerpt(field) + " is too large for float32";
-    } else if (is_missing(field)) {
-      cause = fmt::format("the value is missing{}, and a matrix cannot have gaps",
-                          field.empty() ? "" : " (" + excerpt(field) + ")");
-    } else if (index == 0) {
-      cause += ". If this column labels the rows, set `labels` to its heading";
-    }
-    const std::string heading = headings_.empty() ? "" : " (" + excerpt(headings_[column]) + ")";
-    throw Error(fmt::format("{}{}: {}", reader_.location(record, index), heading, cause));
+  std::string place() const {
+    return sheet_.location(*row_, index_) +
+           (header_.is_present ? " (" + excerpt(heading(index_)) + ")" : "");
   }
+  [[noreturn]] void refuse(const std::string& cause) const { throw Error(place() + ": " + cause); }
 
-  std::string file_;
   const ReadOptions* options_;
   Gaps gaps_;
-  RecordReader reader_;
-  const Record* record_ = nullptr;
-  std::size_t index_ = 0;
-  NumberReader numbers_{[this] { return reader_.location(*record_, index_); }};
+  Sheet sheet_;
+  MatrixHeader header_{};
   EntrySorter entries_;
-
-  /// Of the values. The headings are empty if there is no header.
-  std::size_t width_ = 0;
-  std::vector<std::string> headings_;
+  LabelsBuilder names_;
   std::int64_t rows_ = 0;
 
-  /// Whether the first column names the rows.
-  bool named_ = false;
-  LabelsBuilder names_;
+  /// The field that is being read.
+  const Record* row_ = nullptr;
+  std::size_t index_ = 0;
+  NumberReader numbers_{[this] { return place(); }};
+
+  /// The evidence for `check_outer_columns`.
+  std::string guessed_name_;
   std::int64_t numeric_names_ = 0;
-  std::string last_name_;
-  /// The place and text of the first name, if nothing else showed that the column has names.
-  std::string doubt_;
+  bool first_column_counts_ = false;
+  double first_value_ = 0;
+  std::int64_t rows_ending_in_their_sum_ = 0;
 };
 
 }  // namespace

@@ -2,17 +2,22 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
+#include <cmath>
 #include <iterator>
 #include <map>
 #include <optional>
+#include <span>
 #include <utility>
 
 #include "io/field_store.hpp"
 #include "io/fields.hpp"
-#include "io/records.hpp"
+#include "io/progress_meter.hpp"
+#include "io/sheet.hpp"
 #include "io/table.hpp"
 #include "io/text_column.hpp"
 #include "ppl/error.hpp"
+#include "ppl/log.hpp"
 
 namespace ppl::io {
 namespace {
@@ -28,18 +33,53 @@ std::string number_as_label(std::string_view number) {
   return label;
 }
 
+std::string in_lower_case(std::string text) {
+  for (char& letter : text)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return text;
+}
+
+/// Whether the last value is the sum of the others, and they are too many for that to be chance.
+bool ends_in_its_sum(std::span<const double> values) {
+  double sum = 0;
+  int terms = 0;
+  for (const double value : values.first(values.size() - 1)) {
+    if (value < 0) return false;
+    if (!(value > 0)) continue;
+    sum += value;
+    ++terms;
+  }
+  return terms >= 8 && std::abs(values.back() - sum) <= 1e-6 * sum;
+}
+
+std::vector<std::string> read_names(const Sheet& sheet) {
+  std::vector<std::string> names = sheet.header().fields;
+  if (!names.front().empty() && std::ranges::all_of(names, is_number) &&
+      !sheet.has_short_header() && !sheet.header().starts_quoted) {
+    sheet.fail(sheet.header(), 0,
+               "the line has only numbers, but a table needs a header that names its columns; add "
+               "one, or put a letter before each number if this is it");
+  }
+  if (sheet.has_short_header()) names.insert(names.begin(), "");
+  return names;
+}
+
 class TextTable : public Table {
  public:
-  TextTable(std::string file, RecordReader& reader, std::vector<std::string> names, Record row)
-      : file_(std::move(file)),
-        separator_(reader.separator()),
-        names_(std::move(names)),
+  explicit TextTable(Sheet& sheet)
+      : file_(sheet.file().name()),
+        separator_(sheet.separator()),
+        names_(read_names(sheet)),
         fields_(file_, names_.size()) {
-    do {
-      if (row.fields.size() > names_.size()) throw Error(reader.location(row, 0) + ": too long");
+    ProgressMeter progress(std::filesystem::path(file_).filename().string());
+    for (Record row; sheet.next(row);) {
+      if (rows_ == 0 && sheet.may_split_numbers(row)) sheet.fail_short_header();
       add(row);
-    } while (reader.next(row));
+      progress.reach(sheet.file().share_read());
+    }
+    if (rows_ == 0) throw Error(file_ + ": it has a header but no rows");
     fields_.seal();
+    progress.reach(1.0);
     for (std::size_t i = 0; i < names_.size(); ++i) columns_.emplace(names_[i], i);
   }
 
@@ -60,11 +100,15 @@ class TextTable : public Table {
       } else if (const std::optional<double> number = numbers.read(field)) {
         column.values.push_back(*number);
       } else {
-        throw Error(fmt::format("{}: {} has separators of thousands; save the file without them",
-                                location(name, std::ssize(column.values)), excerpt(field)));
+        throw Error(location(name, std::ssize(column.values)) + ": " + why_not_a_number(field));
       }
     });
     numbers.finish(separator_, marks_);
+    if (ends_in_its_sum(column.values)) {
+      throw Error(location(name, rows_ - 1) +
+                  ": the last value is the sum of the others. Delete the row if it is a total; or "
+                  "if it is data, move it up");
+    }
     return column;
   }
 
@@ -120,7 +164,30 @@ class TextTable : public Table {
                                                              : std::string(field));
       }
     });
-    return std::move(column).finish();
+    Column text = std::move(column).finish();
+    warn_of_doubtful_levels(name, text);
+    return text;
+  }
+
+  void warn_of_doubtful_levels(const std::string& name, const Column& text) const {
+    const auto warn_of = [&](std::size_t level, const std::string& doubt) {
+      const auto first = std::ranges::find(text.values, static_cast<double>(level));
+      warn(fmt::format("{}: {} {}", location(name, first - text.values.begin()),
+                       excerpt(text.categories[level]), doubt));
+    };
+    const auto& levels = text.categories;
+    if (const auto found = std::ranges::find_if(levels, is_missing); found != levels.end()) {
+      warn_of(found - levels.begin(), "is read as a label; write NA if the value is missing");
+    }
+    // Where no text is repeated, these are identifiers and not levels.
+    if (levels.size() == text.values.size()) return;
+    std::map<std::string, std::size_t> spellings;
+    for (std::size_t level = 0; level < levels.size(); ++level) {
+      const auto [other, is_new] = spellings.emplace(in_lower_case(levels[level]), level);
+      if (is_new) continue;
+      warn_of(level, "is read as a level other than " + excerpt(levels[other->second]));
+      return;
+    }
   }
 
   std::string file_;
@@ -137,14 +204,9 @@ class TextTable : public Table {
 }  // namespace
 
 std::shared_ptr<const Table> open_table(const std::filesystem::path& file) {
-  RecordReader reader(file);
-  Record header;
-  Record first;
-  if (!reader.next(header)) throw Error(file.string() + ": it is empty");
-  if (!reader.next(first)) throw Error(file.string() + ": it has a header but no rows");
-  std::vector<std::string> names = header.fields;
-  if (names.size() + 1 == first.fields.size()) names.insert(names.begin(), "");
-  return std::make_shared<TextTable>(file.string(), reader, std::move(names), std::move(first));
+  Sheet sheet(file);
+  sheet.warn_of_title();
+  return std::make_shared<TextTable>(sheet);
 }
 
 }  // namespace ppl::io

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/resource.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -47,6 +48,11 @@ ScratchFile::ScratchFile(std::string contents)
 ScratchFile::~ScratchFile() { close(descriptor_); }
 
 void ScratchFile::append(std::span<const std::byte> bytes) {
+  // A write past this limit would raise SIGXFSZ, which ends the process without a word.
+  size_ += bytes.size();
+  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && size_ > limit.rlim_cur) {
+    fail("write", EFBIG);
+  }
   while (!bytes.empty()) {
     const ssize_t count = write(descriptor_, bytes.data(), bytes.size());
     if (count < 0 && errno == EINTR) continue;
@@ -72,8 +78,9 @@ void ScratchFile::read(std::int64_t offset, std::span<const std::span<std::byte>
 void ScratchFile::fail(std::string_view action, int error) const {
   throw FitError(fmt::format(
       "cannot {} the scratch file for {} in {}: {}. Set TMPDIR to a writable folder with room for "
-      "them",
-      action, contents_, folder_, std::generic_category().message(error)));
+      "them{}",
+      action, contents_, folder_, std::generic_category().message(error),
+      error == EFBIG ? ", and lift any limit on the size of files (ulimit -f)" : ""));
 }
 
 }  // namespace ppl

@@ -32,6 +32,7 @@ class ScratchFile {
   std::string contents_;
   std::string folder_;
   int descriptor_ = -1;
+  std::uint64_t size_ = 0;
 };
 
 }  // namespace ppl

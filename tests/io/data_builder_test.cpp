@@ -1,11 +1,13 @@
 #include <doctest/doctest.h>
 
+#include <csignal>
 #include <cstdlib>
 #include <limits>
 #include <random>
 #include <thread>
 
 #include "ppl/data.hpp"
+#include "ppl/error.hpp"
 #include "tests/io/support.hpp"
 
 namespace ppl::io_test {
@@ -172,6 +174,27 @@ TEST_CASE("a full disk or a missing folder is named, with the remedy") {
   }
   setenv("TMPDIR", (folder / "absent").c_str(), 1);
   check_error([&] { build(rows, Layout::Dense, 0); }, {"cannot create", "absent", "No such file"});
+}
+
+TEST_CASE("a limit on the size of files is an error, and not a signal that ends the process") {
+  const Folder folder;
+  const FullDisk disk(1 << 10);
+  std::signal(SIGXFSZ, SIG_DFL);
+  const auto fill = [] {
+    DataBuilder builder("x", 1000, Layout::Dense, 0);
+    builder.add_row(std::vector<float>(1000, 1));
+    std::move(builder).finish();
+  };
+  std::string message;
+  try {
+    fill();
+  } catch (const FitError& error) {
+    message = error.what();
+  }
+  std::signal(SIGXFSZ, SIG_IGN);
+  CHECK(message.c_str() == doctest::Contains(folder.path().c_str()));
+  CHECK(message.c_str() == doctest::Contains("TMPDIR"));
+  CHECK(message.c_str() == doctest::Contains("ulimit -f"));
 }
 
 TEST_CASE("a wrong row is refused and leaves no trace") {

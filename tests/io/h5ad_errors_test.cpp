@@ -38,7 +38,7 @@ struct Refusals : Cells {
   void* argument = nullptr;
 };
 
-TEST_CASE_FIXTURE(Refusals, "corrupt offsets") {
+TEST_CASE_FIXTURE(Refusals, "D3: corrupt offsets") {
   const std::vector<std::pair<Numbers, std::string>> cases = {
       {{0, 2, -5, 4}, "row 1 runs from offset 2 to -5"},
       {{0, 3, 2, 4}, "row 1 runs from offset 3 to 2"},

@@ -12,7 +12,7 @@
 namespace ppl::io_test {
 namespace {
 
-TEST_CASE_FIXTURE(Cells, "CSR is read with its labels and its origin") {
+TEST_CASE_FIXTURE(Cells, "D2: CSR is read with repeats summed, with its labels and its origin") {
   const io::Matrix matrix = read({.name = "counts"});
   CHECK(all_rows(matrix.data) == expected);
   CHECK(all_labels(matrix.rows) == Strings{"c0", "c1", "c2"});
@@ -29,7 +29,7 @@ TEST_CASE_FIXTURE(Cells, "CSR is read with its labels and its origin") {
   CHECK(all_rows(data) == expected);
 }
 
-TEST_CASE_FIXTURE(Cells, "the same arrays marked CSC give the transpose, with repeats summed") {
+TEST_CASE_FIXTURE(Cells, "D2: the same arrays marked CSC give the transpose, with repeats summed") {
   file.put_attribute("X", "encoding-type", "csc_matrix");
   const io::Matrix matrix = read();
   CHECK(all_rows(matrix.data) == Rows{{1, 0, 0}, {0, 0, 4}, {7, 0, 0}});
@@ -65,7 +65,11 @@ TEST_CASE_FIXTURE(Cells, "before anndata 0.7, frames are records and categories 
 
   CHECK(all_labels(read().rows) == Strings{"c0", "c1", "c"});
   CHECK(genes() == Strings{"a", "g1", "b"});
+  CHECK(read().column_table->names() == Strings{"index", "symbol"});
+  CHECK(spelt(read().column_table->read("symbol")) == Strings{"a", "NA", "b"});
+  CHECK(read().row_table->read("symbol").has_stored_order);
   const io::Matrix raw = read({.layer = "raw"});
+  CHECK(spelt(raw.column_table->read("index")) == Strings{"r0", "r1"});
   CHECK(all_rows(raw.data) == Rows{{0, 0}, {0, 0}, {0, 8}});
   CHECK(all_labels(raw.columns) == Strings{"r0", "r1"});
   CHECK(H5Fget_obj_count(H5F_OBJ_ALL, H5F_OBJ_ALL) == 0);
@@ -102,9 +106,9 @@ TEST_CASE_FIXTURE(Cells, "features are chosen by the types that scanpy keeps") {
   CHECK(all_rows(read().data) == Rows{{1, 0}, {0, 4}, {7, 0}});
 }
 
-TEST_CASE_FIXTURE(Cells, "indices and offsets may be any integers") {
+TEST_CASE_FIXTURE(Cells, "D3: indices and offsets may be any integers") {
   for (const hid_t type :
-       {H5T_STD_U8LE, H5T_STD_I16BE, H5T_STD_U32LE, H5T_STD_I64LE, H5T_STD_U64LE}) {
+       {H5T_STD_U8LE, H5T_STD_I16BE, H5T_STD_I32LE, H5T_STD_U32LE, H5T_STD_I64LE, H5T_STD_U64LE}) {
     file.put_numbers("X/indices", type, {2, 0, 2, 1});
     file.put_numbers("X/indptr", type, {0, 3, 3, 4});
     CHECK(all_rows(read().data) == expected);

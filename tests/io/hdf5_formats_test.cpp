@@ -33,7 +33,7 @@ struct File {
   RawFile file{folder / "data.csv"};
 };
 
-TEST_CASE_FIXTURE(File, "10x version 2 has a matrix for each genome, and one must be chosen") {
+TEST_CASE_FIXTURE(File, "D4: 10x version 2 has a matrix for each genome, and one must be chosen") {
   put_10x("g1", 2);
   file.put_strings("g1/genes", {"E1", "E2"});
   file.put_strings("g1/gene_names", {"A", "A"});

@@ -9,7 +9,7 @@
 namespace ppl::io_test {
 namespace {
 
-TEST_CASE_FIXTURE(Cells, "300,000 cells by 30,000 genes open in a few megabytes, not 36 GB") {
+TEST_CASE_FIXTURE(Cells, "M4: 300,000 cells by 30,000 genes open in a few megabytes, not 36 GB") {
   constexpr int cells = 300'000;
   constexpr int genes = 30'000;
   Numbers indptr(cells + 1);

@@ -1,9 +1,11 @@
 #include "tests/io/support.hpp"
 
 #include <doctest/doctest.h>
+#include <fmt/core.h>
 #include <malloc.h>
 
 #include <algorithm>
+#include <cmath>
 #include <csignal>
 #include <cstdlib>
 #include <new>
@@ -59,6 +61,20 @@ Rows all_rows(const Data& data) {
 }
 
 Strings all_labels(const io::Labels& labels) { return labels.slice(0, labels.size()); }
+
+Strings spelt(const io::Column& column) {
+  Strings entries;
+  for (const double value : column.values) {
+    if (std::isnan(value)) {
+      entries.emplace_back("NA");
+    } else if (column.is_text) {
+      entries.push_back(column.categories.at(static_cast<std::size_t>(value)));
+    } else {
+      entries.push_back(fmt::format("#{}", value));
+    }
+  }
+  return entries;
+}
 
 void check_error(const std::function<void()>& action, const Strings& parts) {
   const std::string message = test::error_of(action);

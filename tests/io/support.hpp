@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "io/labels.hpp"
+#include "io/table.hpp"
 #include "ppl/data.hpp"
 #include "ppl/log.hpp"
 
@@ -24,6 +25,8 @@ using Strings = std::vector<std::string>;
 Rows read_rows(const Data& data, const std::vector<std::int64_t>& rows);
 Rows all_rows(const Data& data);
 Strings all_labels(const io::Labels& labels);
+/// Each entry as text: "NA" if it is missing, and a number with "#" before it.
+Strings spelt(const io::Column& column);
 
 /// Checks that `action` throws an `Error` whose message has each of the parts.
 void check_error(const std::function<void()>& action, const Strings& parts);

@@ -1,48 +1,16 @@
 // CSV, TSV and Matrix Market, as programs and people save them.
 #include <doctest/doctest.h>
-#include <zlib.h>
 
-#include <fstream>
 #include <string>
-#include <utility>
-#include <vector>
 
 #include "io/matrix.hpp"
 #include "io/records.hpp"
-#include "tests/io/support.hpp"
+#include "tests/io/text_files.hpp"
 
 namespace ppl::io_test {
 namespace {
 
 using doctest::Contains;
-using Cases = std::vector<std::pair<std::string, std::string>>;
-
-struct Files : Folder {
-  std::filesystem::path write(const std::string& name, const std::string& content) const {
-    std::ofstream(*this / name, std::ios::binary) << content;
-    return *this / name;
-  }
-  std::filesystem::path write_gzipped(const std::string& name, const std::string& content) const {
-    gzFile file = gzopen((*this / name).c_str(), "wb");
-    REQUIRE(gzwrite(file, content.data(), content.size()) > 0);
-    gzclose(file);
-    return *this / name;
-  }
-  io::Matrix read(const std::string& content, const ReadOptions& options = {}) const {
-    return io::read_matrix(write("table", content), options);
-  }
-
-  Warnings warnings;
-};
-
-std::string utf16(const std::u16string& text, bool big_endian) {
-  std::string bytes;
-  for (const char16_t unit : u"\uFEFF" + text) {
-    bytes += static_cast<char>(big_endian ? unit >> 8 : unit & 0xFF);
-    bytes += static_cast<char>(big_endian ? unit & 0xFF : unit >> 8);
-  }
-  return bytes;
-}
 
 TEST_CASE_FIXTURE(Files, "however a table is saved, it gives the same matrix") {
   const std::string clean = "site,µ€,b\nx,1.5,0\ny,-2,30\n";
@@ -62,7 +30,8 @@ TEST_CASE_FIXTURE(Files, "however a table is saved, it gives the same matrix") {
                            "site\tµ€\tb\nx\t1,500\t0\ny\t-2\t30,0\n",
                            "\"\",\"µ€\",\"b\"\n\"x\",\"1,5\",\"0\"\n\"y\",\"-2\",\"30\"\n",
                            "\n\nsite,µ€,b,,\n,,,,\nx,1.5,0,,\n  \ny,-2,30,,\n\n",
-                           "site, µ€, b\nx , +1.5 , 0.0\ny, -2, 3E1\n"};
+                           "site, µ€, b\nx , +1.5 , 0.0\ny, -2, 3E1\n",
+                           "site,µ€,b\r\r\nx,1.5,0\r\r\ny,\u22122,30\r\r\n"};
   for (const std::string& saved : savings) {
     CAPTURE(saved);
     check(read(saved));
@@ -79,7 +48,7 @@ TEST_CASE_FIXTURE(Files, "however a table is saved, it gives the same matrix") {
 }
 
 TEST_CASE_FIXTURE(Files, "a quoted field may hold separators, quotes and line ends") {
-  io::RecordReader reader(write("table", "a,b\r\n\"x,\"\"y\"\"\r\nz\",;\r\n,c\r\n"));
+  io::RecordReader reader(write("table", "a,b\r\n\"x,\"\"y\"\"\r\nz\",;\r\n,c\r\n"), ',');
   io::Record record;
   REQUIRE(reader.next(record));
   REQUIRE(reader.next(record));
@@ -118,19 +87,51 @@ TEST_CASE_FIXTURE(Files, "a first column of numbers is values unless its heading
   check_error([&] { read("a,b\n7,1\n", {.labels = "b"}); }, {"only the first column"});
 }
 
-TEST_CASE_FIXTURE(Files, "what had to be guessed brings a warning") {
-  CHECK(all_rows(read("1,2\n3,4\n").data) == Rows{{1, 2}, {3, 4}});
+TEST_CASE_FIXTURE(Files, "a first line of numbers is a header or a row only where that is plain") {
+  CHECK(all_rows(read("1,1\n3,4\n").data) == Rows{{1, 1}, {3, 4}});
+  CHECK(all_rows(read("0.5,2.5,1\n3,4,5\n").data) == Rows{{0.5, 2.5, 1}, {3, 4, 5}});
   CHECK(warnings.text.c_str() == Contains("line 1 has only numbers"));
-  CHECK(all_labels(read("land,2001,2002\nx,3,4\n").columns) == Strings{"2001", "2002"});
-  CHECK(warnings.text.c_str() == Contains("line 1 is taken for the header"));
-  read(",a\nx,1\nTotal,1\n");
-  CHECK(warnings.text.c_str() == Contains("\"Total\", is read as data"));
+  CHECK(all_labels(read("0,1,2\n3,0,5\n").columns) == Strings{"0", "1", "2"});
+  CHECK(all_labels(read("\"7\",\"3\"\n3,0\n").columns) == Strings{"7", "3"});
+  CHECK(all_labels(read("land,2001,2002,2003\nx,3,0,4\n").columns) ==
+        Strings{"2001", "2002", "2003"});
+  CHECK(all_labels(read("land,1990,2000\nx,3,4\n", {.labels = "land"}).columns) ==
+        Strings{"1990", "2000"});
+}
+
+TEST_CASE_FIXTURE(Files, "a first column that counts up is values, with a warning") {
+  CHECK(read("t,y\n1,0\n2,0\n3,0\n4,0\n6,0\n").data.columns() == 2);
+  CHECK(warnings.text.empty());
+  CHECK(read("t,y\n1,0\n2,0\n3,0\n4,0\n5,0\n").data.columns() == 2);
+  CHECK(warnings.text.c_str() == Contains("\"t\", counts up"));
+}
+
+TEST_CASE_FIXTURE(Files, "the word total may be a label") {
+  CHECK(read("doc,the,a,total\nx,3,1,1\ny,0,2,0\n").data.columns() == 3);
+  CHECK(read("word,d1\ntotal,3\nzebra,3\n").data.rows() == 2);
+}
+
+TEST_CASE_FIXTURE(Files, "gaps are kept apart from zeros") {
+  const auto path = write("table", ",a,b,c\nx,1,0,3\ny,NA,5,\nz,0,.,9\nw,0,0,0\n");
+  const io::Matrix matrix = io::read_matrix(path, {}, io::Gaps::Keep);
+  CHECK(all_rows(matrix.data) == Rows{{1, 0, 3}, {0, 5, 0}, {0, 0, 9}, {0, 0, 0}});
+  CHECK(all_rows(matrix.gaps.value()) == Rows{{0, 0, 0}, {1, 0, 1}, {0, 1, 0}, {0, 0, 0}});
+  const io::Matrix turned = io::read_matrix(path, {.transpose = true}, io::Gaps::Keep);
+  CHECK(all_rows(turned.gaps.value()) == Rows{{0, 1, 0, 0}, {0, 0, 1, 0}, {0, 1, 0, 0}});
+
+  const auto keep = [&](const std::string& text) {
+    return io::read_matrix(write("table", text), {}, io::Gaps::Keep);
+  };
+  CHECK(keep("a,b\nNA,NA\nNA,1\n").gaps.value().info().layout == Layout::Sparse);
+  CHECK_FALSE(keep("a,b\n0,1\n").gaps.has_value());
+  check_error([&] { keep(",a,b\nx,1,2\ny,3\nz,4,5\n"); },
+              {"line 3, column 3", "ends after 2 of 3"});
 }
 
 TEST_CASE_FIXTURE(Files, "a faulty or ambiguous table is refused with the cause and the place") {
   const Cases cases = {
       {",a,b\nx,1,2\ny,NA,4\n", R"(line 3, column 2 ("a"): the value is missing ("NA"))"},
-      {",a,b\nx,1,2\ny,3\n", R"(line 3, column 3 ("b"): the value is missing)"},
+      {",a,b\nx,1,2\ny,3,\n", R"(line 3, column 3 ("b"): the value is missing)"},
       {"a,b\nNA,2\n3,4\n", R"(line 2, column 1 ("a"): the value is missing)"},
       {"a,b\nx,1,NA\ny,3,4\n", R"(line 2, column 3 ("b"): the value is missing)"},
       {"1,NA\n3,4\n", "line 1, column 2: the value is missing"},
@@ -144,10 +145,20 @@ TEST_CASE_FIXTURE(Files, "a faulty or ambiguous table is refused with the cause 
       {"a,b\n1O,2\n3,4\n5,6\n", R"(line 2, column 1: "1O" is not a number)"},
       {",a,b\n\"x,1,2\ny,3,4\n", "line 2, column 1: a quote opens"},
       {",a,b\n\"x,1,2\n\"y\",3,4\n", "line 2, column 1: a quote opens"},
-      {"\ta\tb\nx\t1,234\t2\n", "line 2, column 2: the ',' in \"1,234\" may mark decimals or"},
-      {";a;b\nx;2;1.234\n", "line 2, column 3: the '.' in \"1.234\" may mark decimals or"},
-      {";a;b\nx;2,5;1.234\n", "line 2, column 3: \"1.234\" has a '.' where earlier"},
-      {"a\n1,5\n2,5\n", "line 2, column 1: this may be one number"},
+      {"\ta\tb\nx\t1,234\t2\n",
+       "line 2, column 2 (\"a\"): the ',' in \"1,234\" may mark decimals or"},
+      {";a;b\nx;2;1.234\n", "line 2, column 3 (\"b\"): the '.' in \"1.234\" may mark decimals or"},
+      {";a;b\nx;2,5;1.234\n", "line 2, column 3 (\"b\"): \"1.234\" has a '.' where earlier"},
+      {"a\n1,5\n2,5\n", "line 1, column 2: the rows have one field more"},
+      {"gene,a\nx,1,5\ny,2,5\n", "line 1, column 3: the rows have one field more"},
+      {"Counts\nland\t2001\nx\t3\n", "line 1, column 2: the rows have one field more"},
+      {"\ta\nx\t1.250\n", "For decimals, write this one as 1.2500"},
+      {",a\nx,\"1,200.5\"\n", "has separators of thousands"},
+      {"1,2\n3,4\n", "line 1, column 1: the line has only numbers, and may be the header"},
+      {"0.1,0.5\n3,4\n", "line 1, column 1: the line has only numbers, and may be the header"},
+      {"x,5,7\ny,3,4\n", "line 1, column 2: the line has numbers like a row"},
+      {",a\nx,1\nTotal,1\n", "line 3, column 1: the last row, \"Total\", may sum up"},
+      {",a,b,Total\nx,1,2,3\ny,0,4,4\n", "line 1, column 4: the last column, \"Total\", adds up"},
       {"a b\n1 2\n", "separate them by commas, tabs or semicolons"},
       {"a,b\n", "a header but no rows"},
       {",a\nx\x81,1\n", "line 2: it is neither UTF-8 nor Windows-1252"},
