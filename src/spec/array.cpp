@@ -61,7 +61,7 @@ Tensor align(const Array& x, const PlateIds& plates) {
   std::vector<int> order;
   Shape shape;
   for (const PlateId plate : plates) {
-    if (x.has(plate)) {
+    if (plate != unit_axis && x.has(plate)) {
       order.push_back(x.axis_of(plate));
       shape.push_back(x.tensor.shape()[static_cast<std::size_t>(order.back())]);
     } else if (!shape.empty()) {
@@ -76,6 +76,19 @@ Tensor align(const Array& x, const PlateIds& plates) {
     result = transpose(result, order);
   }
   return result.shape() == shape ? result : reshape(result, shape);
+}
+
+Array spread(const Array& x, const PlateIds& plates, const Shape& shape, DType precision) {
+  Array result = mapped(x, [&](const Tensor& part) {
+    const Tensor aligned = align({.tensor = part, .axes = x.axes}, plates);
+    if (aligned.shape() == shape) return aligned;
+    // A literal has no precision until it has a shape.
+    const bool is_literal = aligned.rank() == 0 && aligned.dtype() == DType::Float64;
+    return broadcast_to(is_literal ? cast(aligned, precision) : aligned, shape);
+  });
+  result.stored = x.stored && x.axes == plates;
+  result.axes = plates;
+  return result;
 }
 
 Array joint_layout(std::span<const Array> parts) {
@@ -95,14 +108,56 @@ Array joint_layout(std::span<const Array> parts) {
 
 Array reduced(Array x, PlateId plate, Tensor result) {
   std::ranges::replace(x.axes, plate, unit_axis);
-  x.tensor = std::move(result);
-  x.stored = false;
+  return {.tensor = std::move(result), .axes = std::move(x.axes), .latent = x.latent};
+}
+
+Array mapped(Array x, const std::function<Tensor(const Tensor&)>& change) {
+  for (Tensor* part : {&x.tensor, &x.present, &x.codes}) {
+    if (part->defined()) *part = change(*part);
+  }
   return x;
 }
 
+Tensor where_present(const Array& x, double filler) {
+  return x.present.defined() ? where(x.present, x.tensor, filler) : x.tensor;
+}
+
+Array filled(Array x) {
+  if (!x.latent && !x.is_text) x.tensor = where_present(x, 1);
+  return x;
+}
+
+Array presence(const Array& x, const PlateIds& across) {
+  if (!x.present.defined()) return {};
+  Array mask{.tensor = x.present, .axes = x.axes};
+  for (const PlateId plate : across) {
+    if (!mask.has(plate)) continue;
+    const Tensor all = min(cast(mask.tensor, DType::Float32), mask.axis_of(plate), keepdims);
+    mask = reduced(mask, plate, all > 0);
+  }
+  mask.present = mask.tensor;
+  return mask;
+}
+
+void inherit_gaps(Array& result, std::span<const Array> parts) {
+  for (const Array& part : parts) {
+    if (!part.present.defined()) continue;
+    const Tensor own = align(presence(part), result.axes);
+    result.present = broadcast_to(result.present.defined() ? logical_and(result.present, own) : own,
+                                  result.tensor.shape());
+  }
+}
+
+void carry_gaps_forward(Array& x, PlateId plate) {
+  if (!x.present.defined()) return;
+  x.present = equal(cumsum(cast(logical_not(x.present), DType::Float32), x.axis_of(plate)), 0);
+}
+
 Array multiply(const Array& a, const Array& b) {
-  Array result = joint_layout(std::array{a, b});
-  result.tensor = align(a, result.axes) * align(b, result.axes);
+  const std::array parts{a, b};
+  Array result = joint_layout(parts);
+  result.tensor = align(filled(a), result.axes) * align(filled(b), result.axes);
+  inherit_gaps(result, parts);
   return result;
 }
 
@@ -110,11 +165,16 @@ Array dot(const Array& a, const Array& b, PlateId plate) {
   const std::size_t a_rank = a.plates().size();
   const std::size_t b_rank = b.plates().size();
   const bool shares_one = joint_layout(std::array{a, b}).axes.size() + 1 == a_rank + b_rank;
+  Array result;
   if (shares_one && std::min(a_rank, b_rank) <= 2) {
-    return goes_left(a, b, plate) ? product(a, b, plate) : product(b, a, plate);
+    result = goes_left(a, b, plate) ? product(filled(a), filled(b), plate)
+                                    : product(filled(b), filled(a), plate);
+  } else {
+    const Array terms = multiply(a, b);
+    result = reduced(terms, plate, sum(terms.tensor, terms.axis_of(plate), keepdims));
   }
-  const Array terms = multiply(a, b);
-  return reduced(terms, plate, sum(terms.tensor, terms.axis_of(plate), keepdims));
+  inherit_gaps(result, std::array{presence(a, {plate}), presence(b, {plate})});
+  return result;
 }
 
 }  // namespace ppl::spec

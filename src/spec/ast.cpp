@@ -61,6 +61,14 @@ Precedence right_operand(Precedence of) {
   return of == Precedence::Power ? Precedence::Sign : tighter(of);
 }
 
+std::string site_name(const Expr& subject) {
+  if (subject.kind == Expr::Kind::Number) {
+    return fmt::format("{} on line {}", subject.number, subject.place.line());
+  }
+  if (subject.kind == Expr::Kind::Column) return subject.operands[0].text + '.' + subject.text;
+  return subject.text;
+}
+
 std::string to_string(const Expr& expr) {
   const std::span operands = expr.operands;
   switch (expr.kind) {

@@ -67,6 +67,9 @@ Precedence right_operand(Precedence of);
 /// A name with its primes, which is what its plate is called.
 inline std::string spelling(const Expr& name) { return name.text + std::string(name.primes, '\''); }
 
+/// What results call the subject of a statement: "y", or "rna.batch".
+std::string site_name(const Expr& subject);
+
 /// Code that parses back to the same tree, with only the brackets that it needs.
 std::string to_string(const Expr& expr);
 std::string to_string(const Statement& statement);

@@ -93,7 +93,18 @@ std::string did_you_mean(std::string_view name, const Names& valid) {
 
 std::string suggestion(std::string_view name, const Names& valid) {
   if (std::string hint = did_you_mean(name, valid); !hint.empty()) return hint;
+  constexpr std::size_t most_listed = 60;
+  if (valid.size() > most_listed) return "; expected one of " + some_of(valid);
   return valid.empty() ? "" : "; expected " + listed(valid, "or");
+}
+
+std::string some_of(const Names& names) {
+  constexpr std::size_t most = 5;
+  Names shown;
+  for (std::size_t i = 0; i < std::min(names.size(), most); ++i)
+    shown.push_back('"' + names[i] + '"');
+  if (names.size() > most) shown.push_back(fmt::format("{} more", names.size() - most));
+  return listed(shown);
 }
 
 std::string listed(const Names& names, std::string_view conjunction) {

@@ -63,6 +63,9 @@ std::string suggestion(std::string_view name, const Names& valid);
 /// "a", "a and b", "a, b and c".
 std::string listed(const Names& names, std::string_view conjunction = "and");
 
+/// `"a", "b", "c" and 20 more`.
+std::string some_of(const Names& names);
+
 /// Whether this byte of UTF-8 is other than the first of its character.
 inline bool continues_character(char byte) {
   return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U;

@@ -5,12 +5,43 @@
 #include <algorithm>
 #include <utility>
 
+#include "graph/node.hpp"
 #include "ppl/ops.hpp"
 #include "spec/builtins.hpp"
 #include "spec/families.hpp"
+#include "spec/labelled.hpp"
+#include "spec/law.hpp"
+#include "spec/lookups.hpp"
+#include "spec/recurrence.hpp"
 
 namespace ppl::spec {
 namespace {
+
+[[noreturn]] void fail_unknown_function(const Expr& call) {
+  if (std::ranges::count(distribution_names(), call.text) > 0) {
+    fail(call.place, fmt::format(R"({} is a distribution, which belongs after "~")", call.text));
+  }
+  Names known = elementwise_function_names();
+  std::ranges::move(reduction_names(), std::back_inserter(known));
+  known.insert(known.end(), {"softmax", "cumsum", "dot", "prev"});
+  fail(call.place,
+       fmt::format("unknown function \"{}\"{}", call.text, suggestion(call.text, known)));
+}
+
+/// A gap in the branch that data do not choose is no gap.
+void inherit_chosen_gaps(Array& result, const std::vector<Array>& operands) {
+  const auto present = [&](const Array& branch) {
+    return branch.present.defined() ? align(presence(branch), result.axes) : ones({}, DType::Bool);
+  };
+  if (operands[1].present.defined() || operands[2].present.defined()) {
+    const Tensor chosen = where(not_equal(align(operands[0], result.axes), 0), present(operands[1]),
+                                present(operands[2]));
+    result.present = broadcast_to(chosen, result.tensor.shape());
+  }
+  inherit_gaps(result, {operands.data(), 1});
+}
+
+}  // namespace
 
 void check_arguments(const Expr& call, std::size_t least, std::size_t most, std::string_view form) {
   for (const Expr& argument : call.operands) {
@@ -24,71 +55,24 @@ void check_arguments(const Expr& call, std::size_t least, std::size_t most, std:
   }
 }
 
-[[noreturn]] void fail_unknown_function(const Expr& call) {
-  if (call.text == "prev") {
-    unsupported(call.place, fmt::format("the function \"{}\"", call.text));
-  }
-  if (std::ranges::count(distribution_names(), call.text) > 0) {
-    fail(call.place, fmt::format(R"({} is a distribution, which belongs after "~")", call.text));
-  }
-  Names known = elementwise_function_names();
-  std::ranges::move(reduction_names(), std::back_inserter(known));
-  known.insert(known.end(), {"softmax", "cumsum", "dot"});
-  fail(call.place,
-       fmt::format("unknown function \"{}\"{}", call.text, suggestion(call.text, known)));
-}
-
-[[noreturn]] void fail_subsampled(const Expr& call, std::string_view what, const PlateInfo& plate) {
-  fail(call.place,
-       fmt::format("{0} needs every row of \"{1}\", but a step has only a batch of {2}; "
-                   "remove \"batch\" from plate \"{1}\"",
-                   what, plate.name, plate.batch));
-}
-
-}  // namespace
-
-const Statement* Context::declaration(std::string_view name) const {
-  if (inputs.find_variable(name) != nullptr) return nullptr;
-  for (const Statement& statement : statements) {
-    const bool declares =
-        statement.kind != Statement::Kind::Target && statement.kind != Statement::Kind::Report;
-    if (declares && statement.subject.kind == Expr::Kind::Name && statement.subject.text == name) {
-      return &statement;
-    }
-  }
-  return nullptr;
-}
-
-PlateId Context::plate(const Expr& name) const {
-  if (name.kind != Expr::Kind::Name) fail(name.place, "expected a plate's name here");
-  if (const std::optional<PlateId> id = inputs.find_plate(spelling(name))) return *id;
-  const std::string hint = did_you_mean(name.text, inputs.plate_names());
-  fail(name.place, fmt::format("unknown plate \"{}\"{}", name.text,
-                               hint.empty() ? "; plates come from [plates] and from dims" : hint));
-}
-
-PlateIds declared_plates(const Statement& statement, const Context& context) {
-  PlateIds plates;
-  for (const Expr& name : statement.plates) {
-    const PlateId plate = context.plate(name);
-    if (std::ranges::count(plates, plate) > 0) {
-      fail(name.place, fmt::format("no array holds plate \"{0}\" twice; write the second as {0}'",
-                                   spelling(name)));
-    }
-    plates.push_back(plate);
-  }
-  return plates;
-}
-
 Array Evaluator::evaluate(const Expr& expr) {
+  Array value = evaluate_any(expr);
+  if (value.is_text) fail_text(expr, value);
+  return value;
+}
+
+Array Evaluator::evaluate_any(const Expr& expr) {
   return blaming(expr.place, [&] { return dispatch(expr); });
 }
 
 Array Evaluator::right_side(const Statement& statement) {
-  Array value = evaluate(statement.value);
-  if (statement.kind == Statement::Kind::Define && statement.plates.empty()) return value;
+  const bool defines = statement.kind == Statement::Kind::Define;
+  Array value = !defines                  ? evaluate(statement.value)
+                : is_recurrent(statement) ? recurrent_definition(statement, *this)
+                                          : evaluate_any(statement.value);
+  if (defines && statement.plates.empty()) return value;
 
-  const PlateIds plates = declared_plates(statement, *context_);
+  const PlateIds plates = context_->declared_plates(statement);
   for (const PlateId plate : value.plates()) {
     if (std::ranges::count(plates, plate) == 0) {
       fail(statement.subject.place,
@@ -97,78 +81,148 @@ Array Evaluator::right_side(const Statement& statement) {
                        context_->inputs.plates[plate].name));
     }
   }
-  const Shape shape = rows_->shape(plates);
-  Tensor tensor = align(value, plates);
-  if (tensor.shape() != shape) {
-    if (tensor.rank() == 0) tensor = cast(tensor, context_->inputs.precision);
-    tensor = broadcast_to(tensor, shape);
+  return spread(value, plates, rows_->shape(plates), context_->inputs.precision);
+}
+
+Array Evaluator::stand_in(const PlateIds& plates, bool latent) {
+  const Tensor unknown =
+      variable("a stand-in", Role::Temporary, context_->inputs.precision, rows_->shape(plates));
+  return {.tensor = unknown, .axes = plates, .latent = latent};
+}
+
+Evaluator& Evaluator::fitted() {
+  if (fitted_ == nullptr) {
+    own_fitted_rows_ = rows_->of_fit(context_->fitted->inputs);
+    own_fitted_ = std::make_unique<Evaluator>(*context_->fitted, *own_fitted_rows_);
+    fitted_ = own_fitted_.get();
   }
-  return {.tensor = tensor, .axes = plates, .latent = value.latent};
+  return *fitted_;
 }
 
 Array Evaluator::dispatch(const Expr& expr) {
   switch (expr.kind) {
     case Expr::Kind::Number: return {.tensor = expr.number};
-    case Expr::Kind::Name: return lookup(expr);
+    case Expr::Kind::Name:
+    case Expr::Kind::Column: return lookup(expr);
     case Expr::Kind::Unary:
     case Expr::Kind::Binary: return elementwise(expr);
     case Expr::Kind::Call: return call(expr);
-    case Expr::Kind::Text: unsupported(expr.place, "labels in expressions");
-    case Expr::Kind::Column: unsupported(expr.place, "columns of tables");
-    case Expr::Kind::Index:
-      unsupported(expr.place, "indexing; arrays align by plate name with no brackets");
+    case Expr::Kind::Index: return look_up(expr, *this);
+    case Expr::Kind::Text:
+      fail(expr.place,
+           "a label in quotes can only be an index, or be compared by == or !=; quote "
+           "a name with backticks");
   }
   return {};
 }
 
 Array Evaluator::lookup(const Expr& name) {
+  if (const std::optional<PlateId> plate = context_->plate_as_value(name)) {
+    return rows_->select(labels_as_values(*plate, context_->inputs));
+  }
   if (name.primes > 0) fail(name.place, "a prime marks a second axis over a plate, not a value");
-  if (const auto found = values_.find(name.text); found != values_.end()) return found->second;
+  const Variable* variable = context_->inputs.resolve(name);
+  const std::string key = variable != nullptr ? variable->full_name() : site_name(name);
+  if (const auto found = values_.find(key); found != values_.end()) return found->second;
 
-  if (const Variable* variable = context_->inputs.find_variable(name.text)) {
+  if (variable != nullptr) {
     if (variable->absent()) {
       fail(name.place, fmt::format("\"{}\" has no values to compute with; give it a file or values",
                                    name.text));
     }
-    bind(name.text, rows_->select(*variable));
-  } else if (defines_on_demand_) {
-    bind(name.text, right_side(*context_->declaration(name.text)));
+    bind(key, rows_->select(*variable));
+  } else if (const Statement* declaration = context_->declaration(key);
+             declaration != nullptr && unbound_ == Unbound::OnDemand) {
+    bind(key, on_demand(name, *declaration));
   } else {
     fail_unknown(name);
   }
-  return values_.at(name.text);
+  return values_.at(key);
+}
+
+Array Evaluator::on_demand(const Expr& name, const Statement& declaration) {
+  if (declaration.kind != Statement::Kind::Define) {
+    return as_latent(stand_in(context_->declared_plates(declaration), true), declaration,
+                     *context_);
+  }
+  if (!being_defined_.insert(&declaration).second) fail_unknown(name);
+  return right_side(declaration);
 }
 
 void Evaluator::fail_unknown(const Expr& name) const {
+  const Inputs& inputs = context_->inputs;
+  if (name.kind == Expr::Kind::Column) {
+    const Expr& entry = name.operands[0];
+    const auto columns = inputs.columns.find(entry.text);
+    if (columns != inputs.columns.end()) {
+      fail(name.place, fmt::format(R"("{}" has no column "{}"{})", entry.text, name.text,
+                                   suggestion(name.text, columns->second)));
+    }
+    Names entries;
+    for (const auto& each : inputs.columns) entries.push_back(each.first);
+    const bool is_one_name = std::ranges::count(inputs.data_names(), site_name(name)) > 0;
+    fail(entry.place, fmt::format(R"("{}" is not an entry of [data] with columns{})", entry.text,
+                                  is_one_name ? fmt::format("; write `{}`", site_name(name))
+                                              : did_you_mean(entry.text, entries)));
+  }
   if (const Statement* later = context_->declaration(name.text)) {
     fail(name.place, fmt::format("\"{}\" is used before line {} gives it a value", name.text,
                                  later->subject.place.line()));
   }
-  if (context_->inputs.find_plate(name.text)) {
-    fail(name.place, fmt::format("\"{}\" is a plate, not a value", name.text));
+  if (const auto table = inputs.columns.find(name.text); table != inputs.columns.end()) {
+    fail(name.place, fmt::format(R"("{}" is a table; use one of its columns: {})", name.text,
+                                 some_of(table->second)));
   }
-  Names known;
-  for (const auto& entry : values_) known.push_back(entry.first);
-  for (const Variable& variable : context_->inputs.variables) known.push_back(variable.name);
+  Names known = inputs.data_names();
+  if (std::ranges::count(known, name.text) > 0) {
+    fail(name.place,
+         fmt::format(R"(the model does not use column "{}", so the fit did not keep it)",
+                     name.text));
+  }
+  for (const Statement& statement : context_->statements) {
+    if (context_->declaration(statement.subject.text)) known.push_back(statement.subject.text);
+  }
   fail(name.place, fmt::format("unknown name \"{}\"{}", name.text, did_you_mean(name.text, known)));
 }
 
+void Evaluator::fail_text(const Expr& expr, const Array& value) const {
+  if (context_->plate_as_value(expr)) {
+    fail(expr.place, fmt::format("\"{}\" is a plate, not a value", spelling(expr)));
+  }
+  const Variable* column = context_->inputs.resolve(expr);
+  const bool has_example = column != nullptr && !column->origin.empty();
+  fail(
+      expr.place,
+      fmt::format(R"({0} is text, not numbers{1}. Use it as an index, or compare it: {0} == "{2}")",
+                  to_string(expr), has_example ? ": " + column->origin : "",
+                  context_->inputs.labels_of(value.levels)[0]));
+}
+
 Array Evaluator::elementwise(const Expr& expr) {
+  const bool may_be_text =
+      expr.kind == Expr::Kind::Binary && (expr.text == "==" || expr.text == "!=");
+  std::vector<Array> operands;
+  if (may_be_text) {
+    operands = comparable(expr, *this);
+  } else {
+    for (const Expr& operand : expr.operands) operands.push_back(evaluate(operand));
+  }
   const Elementwise* function = expr.kind == Expr::Kind::Call
                                     ? find_function(expr.text)
                                     : find_operator(expr.text, expr.operands.size());
-  std::vector<Array> operands;
-  operands.reserve(expr.operands.size());
-  for (const Expr& operand : expr.operands) operands.push_back(evaluate(operand));
   Array result = joint_layout(operands);
 
   Tensors aligned;
-  for (const Array& operand : operands) aligned.push_back(align(operand, result.axes));
+  for (const Array& operand : operands) {
+    aligned.push_back(align(result.latent ? filled(operand) : operand, result.axes));
+  }
   result.tensor = function->apply(aligned);
   // The language has numbers alone: a comparison is 0 or 1.
   if (result.tensor.dtype() < DType::Float32) {
     result.tensor = cast(result.tensor, context_->inputs.precision);
   }
+  const bool is_chosen_by_data = function->name == "where" && !operands[0].latent;
+  is_chosen_by_data ? inherit_chosen_gaps(result, operands) : inherit_gaps(result, operands);
   return result;
 }
 
@@ -179,97 +233,10 @@ Array Evaluator::call(const Expr& call) {
     return elementwise(call);
   }
   if (const std::optional<Reduction> how = find_reduction(call.text)) return reduction(call, *how);
-  if (call.text == "softmax") return along_plate(call, ppl::softmax);
-  if (call.text == "cumsum") return along_plate(call, ppl::cumsum);
+  if (call.text == "softmax" || call.text == "cumsum") return along_plate(call);
   if (call.text == "dot") return dot(call);
+  if (call.text == "prev") return prev(call);
   fail_unknown_function(call);
-}
-
-PlateId Evaluator::plate_argument(const Expr& argument, const Expr& operand,
-                                  const Array& value) const {
-  const PlateId plate = context_->plate(argument);
-  if (!value.has(plate)) {
-    fail(argument.place,
-         fmt::format("{} does not vary over \"{}\"; its plates are {}", to_string(operand),
-                     argument.text, context_->inputs.describe(value.plates())));
-  }
-  return plate;
-}
-
-Array Evaluator::reduction(const Expr& call, Reduction how) {
-  check_arguments(call, 2, 2, "(x, plate)");
-  const Expr& operand = call.operands[0];
-  const Inputs& inputs = context_->inputs;
-
-  const Variable* data =
-      operand.kind == Expr::Kind::Name ? inputs.find_variable(operand.text) : nullptr;
-  if (how == Reduction::Sum && data != nullptr && data->absent()) {
-    Array total{.axes = data->plates};
-    std::erase(total.axes, plate_argument(call.operands[1], operand, total));
-    total.tensor = full(rows_->shape(total.axes), inputs.absent_total, inputs.precision);
-    return total;
-  }
-
-  const Array x = evaluate(operand);
-  const PlateId plate = plate_argument(call.operands[1], operand, x);
-  const PlateInfo& info = inputs.plates[plate];
-  if (how == Reduction::Sd && info.size() == 1) {
-    fail(call.place, fmt::format("sd divides by n - 1, and plate \"{}\" has size 1", info.name));
-  }
-  if (!info.subsampled()) return reduce(how, x, plate);
-  if (x.latent) fail_subsampled(call, fmt::format("{} of a latent", call.text), info);
-  return over_all_rows(call, how, plate, [&](Evaluator& block) { return block.evaluate(operand); });
-}
-
-Array Evaluator::along_plate(const Expr& call, Tensor (*apply)(const Operand&, int)) {
-  check_arguments(call, 2, 2, "(x, plate)");
-  Array x = evaluate(call.operands[0]);
-  const PlateId plate = plate_argument(call.operands[1], call.operands[0], x);
-  const PlateInfo& info = context_->inputs.plates[plate];
-  if (info.subsampled()) fail_subsampled(call, call.text, info);
-  x.tensor = apply(x.tensor, x.axis_of(plate));
-  return x;
-}
-
-Array Evaluator::dot(const Expr& call) {
-  check_arguments(call, 2, 3, "(a, b) or dot(a, b, plate)");
-  const std::vector<Expr>& arguments = call.operands;
-  const Inputs& inputs = context_->inputs;
-  const Array a = evaluate(arguments[0]);
-  const Array b = evaluate(arguments[1]);
-
-  PlateIds shared = a.plates();
-  std::erase_if(shared, [&](PlateId plate) { return !b.has(plate); });
-  if (arguments.size() == 3) {
-    plate_argument(arguments[2], arguments[0], a);
-    shared = {plate_argument(arguments[2], arguments[1], b)};
-  } else if (shared.empty()) {
-    fail(call.place, fmt::format("dot sums over a shared plate, but {} and {} share none",
-                                 inputs.describe(a.plates()), inputs.describe(b.plates())));
-  } else if (shared.size() > 1) {
-    fail(call.place, fmt::format("the two sides share {}; say which to sum over: dot(a, b, plate)",
-                                 inputs.describe(shared)));
-  }
-
-  const PlateId plate = shared.front();
-  if (!inputs.plates[plate].subsampled()) return spec::dot(a, b, plate);
-  if (a.latent || b.latent) fail_subsampled(call, "dot of a latent", inputs.plates[plate]);
-  return over_all_rows(call, Reduction::Sum, plate, [&](Evaluator& block) {
-    return multiply(block.evaluate(arguments[0]), block.evaluate(arguments[1]));
-  });
-}
-
-Array Evaluator::over_all_rows(const Expr& call, Reduction how, PlateId plate,
-                               const Operands& operand) {
-  if (!context_->totals.contains(&call)) {
-    const RowFunction for_block = [&](Rows& rows) {
-      Evaluator block(*context_, rows);
-      block.defines_on_demand_ = true;
-      return operand(block);
-    };
-    context_->totals.emplace(&call, reduce_all_rows(how, for_block, plate, context_->inputs));
-  }
-  return rows_->select(context_->totals.at(&call));
 }
 
 }  // namespace ppl::spec

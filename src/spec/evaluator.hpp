@@ -3,62 +3,79 @@
 
 #include <functional>
 #include <map>
+#include <memory>
+#include <set>
 #include <string>
-#include <string_view>
 
-#include "spec/array.hpp"
-#include "spec/ast.hpp"
-#include "spec/inputs.hpp"
+#include "spec/context.hpp"
 #include "spec/reductions.hpp"
 #include "spec/rows.hpp"
 
 namespace ppl::spec {
 
-/// What every trace of one model shares.
-struct Context {
-  /// The statement that gives `name` its meaning, or null. Data have none.
-  const Statement* declaration(std::string_view name) const;
-  /// The plate that `name` names.
-  PlateId plate(const Expr& name) const;
-
-  Statements statements;
-  Inputs inputs;
-  /// Reductions over all the rows of a subsampled plate, kept so that the data are read once.
-  std::map<const Expr*, Array> totals{};
-};
-
 class Evaluator {
  public:
-  Evaluator(Context& context, Rows& rows) : context_(&context), rows_(&rows) {}
+  /// What a name is that nothing has bound. On demand, a definition is worked out when it is met,
+  /// and a latent gets a stand-in that has its shape but no value.
+  enum class Unbound : std::uint8_t { OnDemand, Error };
 
+  Evaluator(Context& context, Rows& rows, Unbound unbound = Unbound::OnDemand)
+      : context_(&context), rows_(&rows), unbound_(unbound) {}
+  virtual ~Evaluator() = default;
+
+  /// It must be numbers.
   Array evaluate(const Expr& expr);
+  /// It may be text.
+  virtual Array evaluate_any(const Expr& expr);
   /// The right side of a definition or a param, which must keep to any plates listed on the left.
   Array right_side(const Statement& statement);
+  /// What a call of `prev` gives at the first step.
+  Array first_step(const Expr& call);
 
   void bind(const std::string& name, Array value) { values_.emplace(name, std::move(value)); }
+  /// An array over these plates that stands for a value that is not known yet.
+  Array stand_in(const PlateIds& plates, bool latent);
+
+  Context& context() const { return *context_; }
+  Rows& rows() const { return *rows_; }
+  /// In a prediction for new data: the evaluator of those that were fitted.
+  Evaluator& fitted();
+  /// Replaces the one that it would make, whose latents are stand-ins.
+  void set_fitted(Evaluator& fitted) { fitted_ = &fitted; }
 
  private:
   using Operands = std::function<Array(Evaluator&)>;
 
   Array dispatch(const Expr& expr);
   Array lookup(const Expr& name);
+  Array on_demand(const Expr& name, const Statement& declaration);
   [[noreturn]] void fail_unknown(const Expr& name) const;
+  [[noreturn]] void fail_text(const Expr& expr, const Array& value) const;
   Array elementwise(const Expr& expr);
   Array call(const Expr& call);
+
+  // What follows is in along_plates.cpp.
+
   Array reduction(const Expr& call, Reduction how);
-  Array along_plate(const Expr& call, Tensor (*apply)(const Operand&, int));
+  Array along_plate(const Expr& call);
   Array dot(const Expr& call);
+  Array prev(const Expr& call);
   PlateId plate_argument(const Expr& argument, const Expr& operand, const Array& value) const;
   Array over_all_rows(const Expr& call, Reduction how, PlateId plate, const Operands& operand);
+  /// A value from the fit, which must suit the new rows.
+  Array as_fitted(const Expr& expr, const Array& value) const;
 
   Context* context_;
   Rows* rows_;
+  Unbound unbound_;
   std::map<std::string, Array, std::less<>> values_;
-  /// Set for a block of rows. It runs no statements, so it works out the definitions that it meets.
-  bool defines_on_demand_ = false;
+  std::set<const Statement*> being_defined_;
+  Evaluator* fitted_ = nullptr;
+  std::unique_ptr<Rows> own_fitted_rows_;
+  std::unique_ptr<Evaluator> own_fitted_;
 };
 
-/// The plates listed in a statement's brackets.
-PlateIds declared_plates(const Statement& statement, const Context& context);
+/// `form` shows the arguments: "(x, plate)".
+void check_arguments(const Expr& call, std::size_t least, std::size_t most, std::string_view form);
 
 }  // namespace ppl::spec

@@ -75,6 +75,14 @@ std::span<const DistributionForm> distribution_forms() {
        {"mean", "concentration"},
        [](const Given& x) { return NegativeBinomial(Mean{x[0]}, Concentration{x[1]}); }},
 
+      {"Categorical", {vector("probs"), summed}, [](const Given& x) { return Categorical(x[0]); }},
+      {"Categorical",
+       {vector("logits"), summed},
+       [](const Given& x) { return Categorical(Logits{x[0]}); }},
+      {"OrderedLogistic",
+       {"predictor", vector("cutpoints"), summed},
+       [](const Given& x) { return OrderedLogistic(x[0], x[1]); }},
+
       {"Dirichlet",
        {vector("concentration"), event},
        [](const Given& x) { return Dirichlet(x[0]); }},

@@ -3,16 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
-#include <vector>
 
 #include "ppl/eval.hpp"
+#include "spec/data/selection.hpp"
 #include "spec/hash.hpp"
 
 namespace ppl::spec {
 namespace {
-
-constexpr std::int64_t elements_per_block = 1 << 17;
 
 void add_labels(Hash& hash, const io::Labels& labels) {
   constexpr std::int64_t part = 4096;
@@ -25,29 +22,15 @@ void add_labels(Hash& hash, const io::Labels& labels) {
   }
 }
 
-void add_matrix(Hash& hash, const Data& matrix) {
-  const bool sparse = matrix.info().layout == Layout::Sparse;
-  const std::int64_t block = std::clamp<std::int64_t>(
-      elements_per_block / std::max<std::int64_t>(matrix.columns(), 1), 1, matrix.rows());
-  std::vector<float> values(sparse ? matrix.source().capacity(block) : block * matrix.columns());
-  std::vector<std::int32_t> columns(sparse ? values.size() : 0);
-  std::vector<std::int64_t> offsets(sparse ? block + 1 : 0);
-  std::vector<std::int64_t> rows;
-  for (std::int64_t begin = 0; begin < matrix.rows(); begin += block) {
-    rows.resize(std::min(block, matrix.rows() - begin));
-    std::iota(rows.begin(), rows.end(), begin);
-    matrix.source().read(rows, {values, columns, offsets});
-    if (!sparse) {
-      hash.add_bytes(std::as_bytes(std::span(values).first(rows.size() * matrix.columns())));
-      continue;
-    }
-    for (std::size_t row = 0; row < rows.size(); ++row) {
-      const std::int64_t count = offsets[row + 1] - offsets[row];
-      hash.add(count);
-      hash.add_bytes(std::as_bytes(std::span(columns).subspan(offsets[row], count)));
-      hash.add_bytes(std::as_bytes(std::span(values).subspan(offsets[row], count)));
-    }
-  }
+void add_stored(Hash& hash, const Stored& stored) {
+  hash.add(std::ssize(stored.plates));
+  if (stored.values.defined()) hash.add(to_vector(stored.values));
+  if (!stored.matrix) return;
+  for_each_row(*stored.matrix, [&](std::int64_t, auto columns, auto values) {
+    hash.add(std::ssize(values));
+    hash.add_bytes(std::as_bytes(columns));
+    hash.add_bytes(std::as_bytes(values));
+  });
 }
 
 }  // namespace
@@ -62,9 +45,11 @@ std::map<std::string, std::uint64_t> fingerprints(const Inputs& inputs) {
   for (const Variable& variable : inputs.variables) {
     Hash hash;
     hash.add(inputs.describe(variable.plates));
-    if (variable.matrix) add_matrix(hash, *variable.matrix);
-    if (variable.values.defined()) hash.add(to_vector(variable.values));
-    result[fmt::format("the values of \"{}\"", variable.name)] = hash.value();
+    add_stored(hash, variable.numbers);
+    add_stored(hash, variable.codes);
+    add_labels(hash, variable.levels.texts);
+    for (const Stored& gaps : variable.gaps) add_stored(hash, gaps);
+    result[fmt::format("the values of \"{}\"", variable.full_name())] = hash.value();
   }
   return result;
 }

@@ -48,22 +48,25 @@ bool is_asked_for(const Arguments& arguments, const DistributionForm& form,
   return true;
 }
 
-const DistributionForm& find_form(const Expr& call) {
-  if (call.kind != Expr::Kind::Call) fail(call.place, "expected a distribution here");
+const DistributionForm* fitting_form(const Expr& call) {
   const auto first = std::ranges::find(distribution_forms(), call.text, &DistributionForm::name);
-  Names usages;
   for (const DistributionForm& form : distribution_forms()) {
     if (form.name != call.text) continue;
     const std::optional<Arguments> arguments = match(call, form);
-    if (arguments && is_asked_for(*arguments, form, *first)) return form;
-    usages.push_back(form.usage());
+    if (arguments && is_asked_for(*arguments, form, *first)) return &form;
+  }
+  return nullptr;
+}
+
+const DistributionForm& find_form(const Expr& call) {
+  if (call.kind != Expr::Kind::Call) fail(call.place, "expected a distribution here");
+  if (const DistributionForm* form = fitting_form(call)) return *form;
+  Names usages;
+  for (const DistributionForm& form : distribution_forms()) {
+    if (form.name == call.text) usages.push_back(form.usage());
   }
   if (!usages.empty()) {
     fail(call.place, fmt::format("these arguments do not fit {}", listed(usages, "or")));
-  }
-  if (call.text == "Categorical" || call.text == "OrderedLogistic") {
-    unsupported(call.place,
-                fmt::format("the distribution \"{}\", whose values are labels", call.text));
   }
   fail(call.place, fmt::format("unknown distribution \"{}\"{}", call.text,
                                suggestion(call.text, distribution_names())));
@@ -71,8 +74,29 @@ const DistributionForm& find_form(const Expr& call) {
 
 }  // namespace
 
-Law::Law(const Expr& call, const Context& context, Evaluator& evaluator)
-    : call_(&call), context_(&context), form_(&find_form(call)), values_(form_->slots.size()) {
+bool names_plate(const Expr& call, const Expr& argument) {
+  const DistributionForm* form = fitting_form(call);
+  if (form == nullptr) return false;
+  const Arguments arguments = *match(call, *form);
+  return form->slots[std::ranges::find(arguments, &argument) - arguments.begin()].is_plate();
+}
+
+Array as_latent(Array value, const Statement& statement, const Context& context) {
+  const Expr& call = statement.value;
+  if (statement.kind != Statement::Kind::Draw || call.text != "Categorical") return value;
+  for (const Expr& argument : call.operands) {
+    if (names_plate(call, argument)) value.levels.plate = context.plate(argument);
+  }
+  value.codes = value.tensor;
+  value.is_text = true;
+  return value;
+}
+
+Law::Law(const Expr& call, Evaluator& evaluator)
+    : call_(&call),
+      context_(&evaluator.context()),
+      form_(&find_form(call)),
+      values_(form_->slots.size()) {
   const Arguments arguments = *match(call, *form_);
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const Slot& slot = form_->slots[i];
@@ -80,9 +104,9 @@ Law::Law(const Expr& call, const Context& context, Evaluator& evaluator)
     if (slot.is_plate()) {
       name_plate(*arguments[i], slot.kind);
     } else if (slot.kind == Kind::Base) {
-      base_ = std::make_unique<Law>(*arguments[i], context, evaluator);
+      base_ = std::make_unique<Law>(*arguments[i], evaluator);
     } else {
-      values_[i] = evaluator.evaluate(*arguments[i]);
+      values_[i] = filled(evaluator.evaluate(*arguments[i]));
     }
   }
   const auto check_own = [&](const PlateIds& plates, std::size_t slot) {
@@ -91,7 +115,7 @@ Law::Law(const Expr& call, const Context& context, Evaluator& evaluator)
       if (has(own, plate) || !(has(named_, plate) || has(events(), plate))) continue;
       fail(arguments[slot]->place,
            fmt::format("the {} of {} cannot vary over \"{}\"", form_->slots[slot].name, call.text,
-                       context.inputs.plates[plate].name));
+                       context_->inputs.plates[plate].name));
     }
   };
   for (std::size_t i = 0; i < arguments.size(); ++i) {
@@ -110,6 +134,10 @@ void Law::name_plate(const Expr& name, Kind kind) {
   if (info.subsampled()) {
     fail(name.place,
          fmt::format("{} needs every row of \"{}\"; remove its \"batch\"", call_->text, info.name));
+  }
+  if (info.rows != PlateInfo::Rows::Same) {
+    fail(name.place, fmt::format(R"({} ties the rows of "{}" together, so it cannot take new ones)",
+                                 call_->text, info.name));
   }
   named_.push_back(plate);
   (kind == Kind::Event ? events_ : summed_).push_back(plate);
@@ -140,6 +168,46 @@ PlateIds Law::varied() const {
     parts.push_back(part);
   }
   return joint_layout(parts).axes;
+}
+
+Array Law::present() const {
+  std::vector<Array> parts;
+  for (std::size_t i = 0; i < values_.size(); ++i) {
+    if (values_[i]) parts.push_back(presence(*values_[i], own_plates(form_->slots[i].kind)));
+  }
+  if (base_) parts.push_back(presence(base_->present(), summed_));
+  std::erase_if(parts, [](const Array& part) { return !part.present.defined(); });
+  if (parts.empty()) return {};
+  Array all = joint_layout(parts);
+  all.tensor = ones({}, DType::Bool);
+  for (const Array& part : parts) all.tensor = logical_and(all.tensor, align(part, all.axes));
+  all.present = all.tensor;
+  return all;
+}
+
+std::optional<PlateId> Law::classes(const Expr& subject, const Array& value) const {
+  if (base_) return base_->classes(subject, value);
+  if (call_->text == "Categorical") return named_.front();
+  if (call_->text != "OrderedLogistic") return std::nullopt;
+
+  const Inputs& inputs = context_->inputs;
+  const std::optional<PlateId> plate =
+      value.levels.plate ? value.levels.plate : inputs.find_plate(subject.text);
+  if (!plate || inputs.plates[*plate].alphabetical) {
+    fail(subject.place,
+         fmt::format(
+             R"(OrderedLogistic needs the classes of "{0}" in order; list them in [plates]: )"
+             R"({0} = ["lowest", ..., "highest"])",
+             subject.text));
+  }
+  const PlateInfo& classes = inputs.plates[*plate];
+  const PlateInfo& cuts = inputs.plates[named_.front()];
+  if (classes.size() != cuts.size() + 1) {
+    fail(call_->place,
+         fmt::format(R"("{}" has {} classes, so it needs {} cutpoints, but plate "{}" has {})",
+                     subject.text, classes.size(), classes.size() - 1, cuts.name, cuts.size()));
+  }
+  return plate;
 }
 
 // An axis of its own does not broadcast, since its length is part of the distribution.

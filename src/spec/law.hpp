@@ -13,12 +13,16 @@ namespace ppl::spec {
 
 class Law {
  public:
-  Law(const Expr& call, const Context& context, Evaluator& evaluator);
+  Law(const Expr& call, Evaluator& evaluator);
 
   /// The plates that one value spans, such as that of a Dirichlet.
   PlateIds events() const;
   /// The others along which it varies, without those that it sums out.
   PlateIds varied() const;
+  /// Over those, false where it lacks an argument; see `presence`.
+  Array present() const;
+  /// If its values are classes, the plate that labels them. `subject` is what it is the law of.
+  std::optional<PlateId> classes(const Expr& subject, const Array& value) const;
   /// For a variable whose plates are `batch`, and then the events.
   Distribution over(const PlateIds& batch) const;
 
@@ -37,5 +41,11 @@ class Law {
   /// All that the call names, and the two kinds of them.
   PlateIds named_, events_, summed_;
 };
+
+/// Whether `call` is of a distribution, which takes this argument of it for a plate.
+bool names_plate(const Expr& call, const Expr& argument);
+
+/// `value` as the latent of this statement: text that indexes its classes, if it has any.
+Array as_latent(Array value, const Statement& statement, const Context& context);
 
 }  // namespace ppl::spec

@@ -39,6 +39,12 @@ class Parser {
     return statements;
   }
 
+  Expr lone_expression() {
+    Expr result = expression();
+    if (at_ + 1 != tokens_.size()) expected("an operator or the end of the expression");
+    return result;
+  }
+
  private:
   const Token& peek(std::size_t ahead = 0) const {
     return tokens_[std::min(at_ + ahead, tokens_.size() - 1)];
@@ -228,5 +234,11 @@ class Parser {
 }  // namespace
 
 Statements parse(const SharedText& code) { return Parser(tokenize(code)).run(); }
+
+Expr parse_expression(const SharedText& code) {
+  std::vector<Token> tokens = tokenize(code);
+  if (tokens.empty()) fail({code, 0, code->text.size()}, "expected an expression");
+  return Parser(std::move(tokens)).lone_expression();
+}
 
 }  // namespace ppl::spec

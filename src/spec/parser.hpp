@@ -20,5 +20,6 @@ namespace ppl::spec {
 inline constexpr int max_nesting = 500;
 
 Statements parse(const SharedText& code);
+Expr parse_expression(const SharedText& code);
 
 }  // namespace ppl::spec

@@ -1,10 +1,9 @@
 #include "spec/reductions.hpp"
 
-#include <algorithm>
 #include <array>
+#include <cmath>
 #include <utility>
 
-#include "ppl/eval.hpp"
 #include "ppl/ops.hpp"
 
 namespace ppl::spec {
@@ -19,86 +18,52 @@ constexpr auto reductions = std::to_array<std::pair<std::string_view, Reduction>
     {"logsumexp", Reduction::LogSumExp},
 });
 
-Tensor along(Reduction how, const Tensor& x, int axis) {
+/// A reduction whose parts can be merged.
+struct Monoid {
+  Tensor (*reduce)(const Operand&, const Axes&, KeepDims);
+  Tensor (*merge)(const Operand&, const Operand&);
+  double neutral;
+};
+
+const Monoid summing{sum, ppl::operator+, 0};
+
+/// What each element contributes.
+using Term = std::function<Tensor(const Array&)>;
+/// Reduces the terms of all rows, and keeps the axis.
+using Fold = std::function<Tensor(const Monoid&, const Term&)>;
+
+Tensor reduce_terms(const Monoid& monoid, const Term& term, Array x, PlateId plate) {
+  x.tensor = term(x);
+  return monoid.reduce(where_present(x, monoid.neutral), x.axis_of(plate), keepdims);
+}
+
+Tensor by_folds(Reduction how, const Fold& fold, const Tensor& count) {
+  const Term value = &Array::tensor;
   switch (how) {
-    case Reduction::Sum: return sum(x, axis, keepdims);
-    case Reduction::Mean: return mean(x, axis, keepdims);
-    case Reduction::Sd:
-      return sqrt(sum(square(x - mean(x, axis, keepdims)), axis, keepdims) / (x.size(axis) - 1));
-    case Reduction::Max: return max(x, axis, keepdims);
-    case Reduction::Min: return min(x, axis, keepdims);
-    case Reduction::LogSumExp: return logsumexp(x, axis, keepdims);
+    case Reduction::Sum: return fold(summing, value);
+    case Reduction::Mean: return fold(summing, value) / count;
+    case Reduction::Sd: {
+      const Tensor centre = by_folds(Reduction::Mean, fold, count);
+      const Term squares = [&](const Array& x) { return square(x.tensor - centre); };
+      return sqrt(fold(summing, squares) / (count - 1));
+    }
+    case Reduction::Max: return fold({max, maximum, -HUGE_VAL}, value);
+    case Reduction::Min: return fold({min, minimum, HUGE_VAL}, value);
+    case Reduction::LogSumExp: return fold({logsumexp, logaddexp, -HUGE_VAL}, value);
   }
   return {};
 }
 
-/// As many rows as keep a block of the widest matrix along `plate` to a few megabytes.
-std::int64_t block_rows(PlateId plate, const Inputs& inputs) {
-  constexpr std::int64_t values_per_block = std::int64_t{1} << 18;
-  std::int64_t width = 1;
-  for (const Variable& variable : inputs.variables) {
-    if (!variable.matrix || variable.plates.front() != plate) continue;
-    const DataInfo& info = variable.matrix->info();
-    width =
-        std::max(width, info.layout == Layout::Dense ? info.columns : info.nonzeros / info.rows);
-  }
-  return std::max<std::int64_t>(values_per_block / width, 1);
+/// `like` has the axes of what is folded, and gaps if that has any.
+Array without_gaps(Reduction how, const Fold& fold, const Array& like, PlateId plate,
+                   std::int64_t size) {
+  if (!like.present.defined()) return reduced(like, plate, by_folds(how, fold, size));
+  const Tensor count =
+      fold(summing, [](const Array& x) { return cast(x.present, x.tensor.dtype()); });
+  Array result = reduced(like, plate, by_folds(how, fold, count));
+  result.present = count > (how == Reduction::Sd ? 1 : 0);
+  return result;
 }
-
-/// Reduces in double precision, where a sum of millions of rows keeps its digits.
-class BlockReducer {
- public:
-  BlockReducer(PlateId plate, const Inputs& inputs)
-      : inputs_(&inputs),
-        plate_(plate),
-        size_(inputs.plates[plate].size()),
-        step_(block_rows(plate, inputs)) {}
-
-  Array reduce(Reduction how, const RowFunction& operand) const {
-    switch (how) {
-      case Reduction::Sum: return fold(how, operand, ppl::operator+);
-      case Reduction::Max: return fold(how, operand, maximum);
-      case Reduction::Min: return fold(how, operand, minimum);
-      case Reduction::LogSumExp: return fold(how, operand, logaddexp);
-      case Reduction::Mean: {
-        Array result = reduce(Reduction::Sum, operand);
-        result.tensor = result.tensor / size_;
-        return result;
-      }
-      case Reduction::Sd: {
-        const Tensor centre = reduce(Reduction::Mean, operand).tensor;
-        Array result = reduce(Reduction::Sum, [&](Rows& rows) {
-          Array x = operand(rows);
-          x.tensor = square(x.tensor - centre);
-          return x;
-        });
-        result.tensor = sqrt(result.tensor / (size_ - 1));
-        return result;
-      }
-    }
-    return {};
-  }
-
- private:
-  Array fold(Reduction how, const RowFunction& operand,
-             Tensor (*merge)(const Operand&, const Operand&)) const {
-    Array result;
-    for (std::int64_t begin = 0; begin < size_; begin += step_) {
-      Block block(*inputs_, plate_, {begin, std::min(begin + step_, size_)});
-      const Array x = operand(block);
-      const Tensor part = along(how, cast(x.tensor, DType::Float64), x.axis_of(plate_));
-      // One thread, so that the result is the same whatever the fit is given.
-      const Tensors merged = eval({begin == 0 ? part : merge(result.tensor, part)}, {.threads = 1});
-      result = reduced(x, plate_, merged.front());
-    }
-    return result;
-  }
-
-  const Inputs* inputs_;
-  PlateId plate_;
-  std::int64_t size_;
-  std::int64_t step_;
-};
 
 }  // namespace
 
@@ -116,14 +81,33 @@ Names reduction_names() {
 }
 
 Array reduce(Reduction how, const Array& x, PlateId plate) {
-  return reduced(x, plate, along(how, x.tensor, x.axis_of(plate)));
+  Array counted = x;
+  if (x.latent) counted.present = {};
+  const Fold fold = [&](const Monoid& monoid, const Term& term) {
+    return reduce_terms(monoid, term, counted, plate);
+  };
+  Array result = without_gaps(how, fold, counted, plate, x.tensor.size(x.axis_of(plate)));
+  if (x.latent) result.present = presence(x, {plate}).present;
+  return result;
 }
 
 Array reduce_all_rows(Reduction how, const RowFunction& operand, PlateId plate,
                       const Inputs& inputs) {
-  Array result = BlockReducer(plate, inputs).reduce(how, operand);
-  result.tensor = eval(cast(result.tensor, inputs.precision));
-  return result;
+  const Fold fold = [&](const Monoid& monoid, const Term& term) {
+    Tensor total;
+    for_each_block(inputs, {plate}, [&](Block& block) {
+      // In double precision, where a sum of millions of rows keeps its digits.
+      Array x = operand(block);
+      x.tensor = cast(x.tensor, DType::Float64);
+      const Tensor part = reduce_terms(monoid, term, x, plate);
+      total = computed(total.defined() ? monoid.merge(total, part) : part);
+    });
+    return total;
+  };
+  Block first_row(inputs, plate, {0, 1});
+  Array result = without_gaps(how, fold, operand(first_row), plate, inputs.plates[plate].size());
+  result.tensor = cast(result.tensor, inputs.precision);
+  return mapped(result, computed);
 }
 
 }  // namespace ppl::spec

@@ -16,7 +16,8 @@ enum class Reduction : std::uint8_t { Sum, Mean, Sd, Max, Min, LogSumExp };
 std::optional<Reduction> find_reduction(std::string_view name);
 Names reduction_names();
 
-/// Along a plate of which `x` holds every row.
+/// Along a plate of which `x` holds every row. Missing data are left out, but a gap in what depends
+/// on a latent is a missing covariate, and leaves a gap.
 Array reduce(Reduction how, const Array& x, PlateId plate);
 
 /// Computes an expression of the data for some rows.

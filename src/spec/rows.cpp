@@ -1,46 +1,69 @@
 #include "spec/rows.hpp"
 
-#include <array>
+#include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "ppl/ops.hpp"
+#include "spec/data/selection.hpp"
 
 namespace ppl::spec {
 namespace {
 
-Data copy_rows(const Data& matrix, RowRange rows) {
-  const DataInfo& info = matrix.info();
-  std::vector<float> values(static_cast<std::size_t>(info.columns));
-  std::vector<std::int32_t> columns(values.size());
-  std::array<std::int64_t, 2> offsets{};
-  DataBuilder builder(info.name, info.columns, info.layout);
-  for (std::int64_t row = rows.begin; row < rows.end; ++row) {
-    matrix.source().read({&row, 1}, {.values = values, .columns = columns, .offsets = offsets});
-    if (info.layout == Layout::Dense) {
-      builder.add_row(values);
-    } else {
-      const auto stored = static_cast<std::size_t>(offsets[1]);
-      builder.add_row(std::span(columns).first(stored), std::span(values).first(stored));
-    }
-  }
+Data copy_rows(const Data& matrix, RowRange range) {
+  Selection rows(range.end - range.begin);
+  std::iota(rows.begin(), rows.end(), range.begin);
+  DataBuilder builder(matrix.info().name, matrix.columns(), matrix.info().layout);
+  for_each_row(
+      matrix, [&](std::int64_t, auto columns, auto values) { builder.add_row(columns, values); },
+      rows);
   return std::move(builder).finish();
+}
+
+/// As many rows as keep a block of the widest matrix along `plate` to a few megabytes.
+std::int64_t block_rows(PlateId plate, const Inputs& inputs) {
+  constexpr std::int64_t values_per_block = std::int64_t{1} << 18;
+  std::int64_t width = 1;
+  for (const Variable& variable : inputs.variables) {
+    if (!variable.numbers.matrix || variable.plates.front() != plate) continue;
+    const DataInfo& info = variable.numbers.matrix->info();
+    width =
+        std::max(width, info.layout == Layout::Dense ? info.columns : info.nonzeros / info.rows);
+  }
+  return std::max<std::int64_t>(values_per_block / width, 1);
 }
 
 }  // namespace
 
 Array Rows::select(Array whole) {
   for (const PlateId plate : whole.plates()) {
-    whole.tensor = take(plate, whole.tensor, whole.axis_of(plate));
+    const int axis = whole.axis_of(plate);
+    whole = mapped(whole, [&](const Tensor& part) { return take(plate, part, axis); });
   }
   return whole;
 }
 
-Array Rows::select(const Variable& variable) {
-  const PlateIds& plates = variable.plates;
-  if (!variable.matrix) return select(Array{.tensor = variable.values, .axes = plates});
-  return {.tensor = take(plates[1], take(plates[0], *variable.matrix), 1),
+Array Rows::select(const Stored& stored) {
+  const PlateIds& plates = stored.plates;
+  if (!stored.matrix) return select(Array{.tensor = stored.values, .axes = plates});
+  return {.tensor = take(plates[1], take(plates[0], *stored.matrix), 1),
           .axes = plates,
           .stored = true};
+}
+
+Array Rows::select(const Variable& variable) {
+  const bool is_text = variable.numbers.empty();
+  Array result = select(is_text ? variable.codes : variable.numbers);
+  result.is_text = is_text;
+  if (!variable.codes.empty()) result.codes = select(variable.codes).tensor;
+  result.levels = variable.levels;
+  if (suspect != nullptr && suspect != &variable) return result;
+  for (const Stored& stored : variable.gaps) {
+    Array gaps = select(stored);
+    gaps.present = equal(gaps.tensor, 0);
+    inherit_gaps(result, {&gaps, 1});
+  }
+  return result;
 }
 
 Plates Minibatch::plates(const PlateIds& ids) {
@@ -55,9 +78,13 @@ Shape Minibatch::shape(const PlateIds& ids) {
   return result;
 }
 
+std::unique_ptr<Rows> Minibatch::of_fit(const Inputs& fitted) const {
+  return std::make_unique<Minibatch>(fitted);
+}
+
 const Plate& Minibatch::plate(PlateId id) {
   const PlateInfo& info = inputs_->plates[id];
-  return plates_.try_emplace(id, info.name, info.size(), PlateOptions{.batch = info.batch})
+  return plates_.try_emplace(id, info.traced_name(), info.size(), PlateOptions{.batch = info.batch})
       .first->second;
 }
 
@@ -75,12 +102,34 @@ Shape Block::shape(const PlateIds& plates) {
   return result;
 }
 
+std::unique_ptr<Rows> Block::of_fit(const Inputs& fitted) const {
+  const bool is_shared = plate_ && inputs_->plates[*plate_].rows == PlateInfo::Rows::Same;
+  return std::make_unique<Block>(fitted, is_shared ? plate_ : std::nullopt, rows_);
+}
+
 Tensor Block::take(PlateId plate, const Data& matrix) {
   return plate == plate_ ? copy_rows(matrix, rows_).tensor() : matrix.tensor();
 }
 
 Tensor Block::take(PlateId plate, const Tensor& whole, int axis) {
   return plate == plate_ ? slice(whole, axis, rows_.begin, rows_.end) : whole;
+}
+
+void for_each_block(const Inputs& inputs, const PlateIds& plates,
+                    const std::function<void(Block&)>& visit) {
+  const auto plate =
+      std::ranges::find_if(plates, [&](PlateId id) { return inputs.plates[id].subsampled(); });
+  if (plate == plates.end()) {
+    Block whole(inputs);
+    visit(whole);
+    return;
+  }
+  const std::int64_t size = inputs.plates[*plate].size();
+  const std::int64_t step = block_rows(*plate, inputs);
+  for (std::int64_t begin = 0; begin < size; begin += step) {
+    Block block(inputs, *plate, {begin, std::min(begin + step, size)});
+    visit(block);
+  }
 }
 
 }  // namespace ppl::spec

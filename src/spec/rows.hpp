@@ -1,10 +1,13 @@
 // Which rows of each plate an expression is computed for.
 #pragma once
 
+#include <functional>
 #include <map>
+#include <memory>
+#include <optional>
 
 #include "ppl/model.hpp"
-#include "ppl/svi.hpp"
+#include "ppl/predictive.hpp"
 #include "spec/array.hpp"
 #include "spec/inputs.hpp"
 
@@ -16,11 +19,17 @@ class Rows {
 
   /// The shape of these rows of an array over `plates`.
   virtual Shape shape(const PlateIds& plates) = 0;
+  /// The like rows of the fit that a prediction goes on from.
+  virtual std::unique_ptr<Rows> of_fit(const Inputs& fitted) const = 0;
   /// These rows of an array that spans its plates.
   Array select(Array whole);
   Array select(const Variable& variable);
 
+  /// If set, the gaps of other variables are overlooked.
+  const Variable* suspect = nullptr;
+
  private:
+  Array select(const Stored& stored);
   virtual Tensor take(PlateId plate, const Data& matrix) = 0;
   virtual Tensor take(PlateId plate, const Tensor& whole, int axis) = 0;
 };
@@ -32,6 +41,7 @@ class Minibatch : public Rows {
 
   Plates plates(const PlateIds& ids);
   Shape shape(const PlateIds& ids) override;
+  std::unique_ptr<Rows> of_fit(const Inputs& fitted) const override;
 
  private:
   const Plate& plate(PlateId id);
@@ -43,21 +53,27 @@ class Minibatch : public Rows {
   std::map<PlateId, Plate> plates_;
 };
 
-/// Some rows of one plate, and all of every other, as constants.
+/// Some rows of at most one plate, and all of every other, as constants.
 class Block : public Rows {
  public:
-  Block(const Inputs& inputs, PlateId plate, RowRange rows)
+  explicit Block(const Inputs& inputs, std::optional<PlateId> plate = {}, RowRange rows = {})
       : inputs_(&inputs), plate_(plate), rows_(rows) {}
 
+  std::int64_t first_row(PlateId plate) const { return plate == plate_ ? rows_.begin : 0; }
   Shape shape(const PlateIds& plates) override;
+  std::unique_ptr<Rows> of_fit(const Inputs& fitted) const override;
 
  private:
   Tensor take(PlateId plate, const Data& matrix) override;
   Tensor take(PlateId plate, const Tensor& whole, int axis) override;
 
   const Inputs* inputs_;
-  PlateId plate_;
+  std::optional<PlateId> plate_;
   RowRange rows_;
 };
+
+/// Covers arrays over `plates`: in one block, or in small ones along the first that has a batch.
+void for_each_block(const Inputs& inputs, const PlateIds& plates,
+                    const std::function<void(Block&)>& visit);
 
 }  // namespace ppl::spec

@@ -54,16 +54,18 @@ void read_file_keys(const Value& entry, const Value& file, DataEntry& data) {
     if (const Value* text = entry.find(option.key)) data.options.*option.value = read_string(*text);
   }
   if (const Value* swap = entry.find("transpose")) data.options.transpose = read_boolean(*swap);
-  if (data.dims.size() != 2) {
-    unsupported(data.place, fmt::format("files with {} dims; it reads matrices, which have 2",
-                                        data.dims.size()));
+  if (const Value* rename = entry.find("rename")) {
+    if (rename->kind != Value::Kind::Table) fail_type(*rename, R"(a table, like { old = "new" })");
+    for (const Value& item : rename->items) {
+      data.renamings.push_back({{item.key, item.key_place}, read_string(item)});
+    }
   }
 }
 
 /// `keys`, and after them those that say how a file is read.
 Names with_file_options(Names keys) {
   for (const io::TextOption& option : io::text_options) keys.emplace_back(option.key);
-  keys.emplace_back("transpose");
+  keys.insert(keys.end(), {"transpose", "rename"});
   return keys;
 }
 
@@ -76,7 +78,7 @@ DataEntry read_data(const Value& entry) {
   if (entry.kind != Value::Kind::Table) {
     fail_type(entry, "a number, { values = [...], dims = [...] } or { file = ..., dims = [...] }");
   }
-  check_keys(entry, with_file_options({"file", "values", "dims"}), {"rename"});
+  check_keys(entry, with_file_options({"file", "values", "dims"}));
   const Value* dims = entry.find("dims");
   if (dims == nullptr) {
     fail(data.place,
@@ -105,10 +107,35 @@ DataEntry read_data(const Value& entry) {
   return data;
 }
 
+/// Code, with its lines numbered as the file's are.
+SharedText code_text(const Value& code) {
+  SourceText text{.name = code.place.source->name, .text = code.text, .first_line = 0};
+  if (!code.overridden()) {
+    const Place end{code.place.source, code.place.offset + code.place.length - 1};
+    const auto line_ends = static_cast<int>(std::ranges::count(code.text, '\n'));
+    // TOML drops a line end that follows the opening quotes. Any other difference comes of escapes,
+    // and then the code's lines are not the file's.
+    const int dropped = end.line() - code.place.line() - line_ends;
+    const bool same_lines = dropped == 0 || dropped == 1;
+    text.first_line = same_lines ? code.place.line() + dropped : 1;
+    if (!same_lines) text.name += fmt::format(" ({})", code.key);
+  }
+  return std::make_shared<SourceText>(std::move(text));
+}
+
+void read_filters(const Value& table, PlateEntry& plate) {
+  if (const Value* keep = table.find("keep")) {
+    read_string(*keep);
+    plate.keep = parse_expression(code_text(*keep));
+  }
+  if (const Value* least = table.find("min_total")) plate.min_total = read_positive(*least);
+  if (const Value* top = table.find("top_variable")) plate.top_variable = read_integer(*top, 1);
+}
+
 PlateEntry read_plate(const Value& entry) {
   const Value table = plate_as_table(entry);
-  check_keys(table, {"size", "labels", "batch"},
-             {"from", "join", "keep", "min_total", "top_variable"});
+  check_keys(table,
+             {"size", "labels", "batch", "from", "join", "keep", "min_total", "top_variable"});
   PlateEntry plate{.name = entry.key, .place = entry.key_place};
   if (const Value* size = table.find("size")) plate.size = read_integer(*size, 1);
   if (const Value* batch = table.find("batch")) plate.batch = read_integer(*batch, 1);
@@ -121,23 +148,15 @@ PlateEntry read_plate(const Value& entry) {
     }
     plate.size = std::ssize(plate.labels);
   }
-  return plate;
-}
-
-/// The model code, with its lines numbered as the file's are.
-SharedText code_text(const Value& code) {
-  SourceText text{.name = code.place.source->name, .text = code.text, .first_line = 0};
-  if (!code.overridden()) {
-    const Place end{code.place.source, code.place.offset + code.place.length - 1};
-    const auto line_ends = static_cast<int>(std::ranges::count(code.text, '\n'));
-    // TOML drops a line end that follows the opening quotes. Any other difference comes of escapes,
-    // and then the code's lines are not the file's.
-    const int dropped = end.line() - code.place.line() - line_ends;
-    const bool same_lines = dropped == 0 || dropped == 1;
-    text.first_line = same_lines ? code.place.line() + dropped : 1;
-    if (!same_lines) text.name += " (model.code)";
+  if (const Value* from = table.find("from")) {
+    const Names columns = from->kind == Value::Kind::Text ? Names{from->text} : read_names(*from);
+    for (const std::string& column : columns) plate.from.push_back({column, from->place});
   }
-  return std::make_shared<SourceText>(std::move(text));
+  if (const Value* join = table.find("join")) {
+    plate.join = read_choice(*join, {"inner", "outer"}) == "inner" ? Join::Inner : Join::Outer;
+  }
+  read_filters(table, plate);
+  return plate;
 }
 
 void read_model(const Value& root, Spec& spec) {

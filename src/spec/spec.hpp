@@ -19,6 +19,17 @@
 
 namespace ppl::spec {
 
+/// A name in a spec, and where it stands.
+struct Mention {
+  std::string name;
+  Place place;
+};
+
+struct Renaming {
+  Mention old;
+  std::string name;
+};
+
 /// It has `numbers` or a `file`. With neither, it waits to be drawn by `ppl simulate`.
 struct DataEntry {
   std::string name;
@@ -27,7 +38,10 @@ struct DataEntry {
   std::optional<Numbers> numbers{};
   std::filesystem::path file{};
   ReadOptions options{};
+  std::vector<Renaming> renamings{};
 };
+
+enum class Join : std::uint8_t { Exact, Inner, Outer };
 
 struct PlateEntry {
   std::string name;
@@ -36,6 +50,13 @@ struct PlateEntry {
   std::int64_t size = 0;
   std::int64_t batch = 0;
   Names labels{};
+  /// Columns that index it.
+  std::vector<Mention> from{};
+  Join join = Join::Exact;
+  std::optional<Expr> keep{};
+  /// 0 where they are not given.
+  double min_total = 0;
+  std::int64_t top_variable = 0;
 };
 
 struct TruthEntry {

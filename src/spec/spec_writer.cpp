@@ -22,6 +22,11 @@ std::string value_of(const DataEntry& data) {
     if (!text.empty()) fields.push_back(fmt::format("{} = {}", option.key, toml_string(text)));
   }
   if (data.options.transpose) fields.emplace_back("transpose = true");
+  Names renamings;
+  for (const auto& [old, name] : data.renamings) {
+    renamings.push_back(fmt::format("{} = {}", toml_key(old.name), toml_string(name)));
+  }
+  if (!renamings.empty()) fields.push_back("rename = " + toml_table(renamings));
   return toml_table(fields);
 }
 
@@ -33,6 +38,17 @@ std::string value_of(const PlateEntry& plate) {
     fields.push_back(fmt::format("size = {}", plate.size));
   }
   if (plate.batch != 0) fields.push_back(fmt::format("batch = {}", plate.batch));
+  Names from;
+  for (const Mention& column : plate.from) from.push_back(column.name);
+  if (!from.empty()) fields.push_back("from = " + toml_array(from));
+  if (plate.join != Join::Exact) {
+    fields.emplace_back(plate.join == Join::Inner ? R"(join = "inner")" : R"(join = "outer")");
+  }
+  if (plate.keep) fields.push_back("keep = " + toml_string(to_string(*plate.keep)));
+  if (plate.min_total != 0) fields.push_back(fmt::format("min_total = {}", plate.min_total));
+  if (plate.top_variable != 0) {
+    fields.push_back(fmt::format("top_variable = {}", plate.top_variable));
+  }
   return toml_table(fields);
 }
 

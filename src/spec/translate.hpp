@@ -4,13 +4,26 @@
 //   SVI svi(translate(spec.statements, open_inputs(spec)), MeanField{});
 #pragma once
 
+#include <string_view>
+
 #include "ppl/model.hpp"
 #include "spec/ast.hpp"
 #include "spec/inputs.hpp"
 
 namespace ppl::spec {
 
+/// Begins the name of the site that holds new draws of an observation: NaN where a covariate is
+/// missing, and for classes 0 or 1 along their plate.
+inline constexpr std::string_view predicted_prefix = "predicted/";
+
+struct TranslateOptions {
+  /// Whether to check the model against every row of the data when it first runs.
+  bool checks_rows = true;
+  /// Whether it has those sites.
+  bool predicts = false;
+};
+
 /// The model keeps its statements and data. Faults in the code are thrown when it first runs.
-Model translate(Statements statements, Inputs inputs);
+Model translate(Statements statements, Inputs inputs, const TranslateOptions& options = {});
 
 }  // namespace ppl::spec

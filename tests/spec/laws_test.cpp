@@ -18,6 +18,7 @@ constexpr const char* data = R"(
 [data]
 x = 0.5
 n = 2
+o = 2
 v = { values = [0.25, 0.75], dims = ["i"] }
 c = { values = [2, 1], dims = ["i"] }
 C = { values = [[2, 0, 1], [1, 3, 2]], dims = ["i", "j"] }
@@ -27,6 +28,7 @@ L = { values = [[1, 0], [0.6, 0.8]], dims = ["i", "i'"] }
 F = { values = [[1], [0]], dims = ["i", "r"] }
 [plates]
 row = { size = 4, batch = 2 }
+o = 3
 [fit]
 precision = "float64"
 )";
@@ -42,6 +44,9 @@ double normal(double x, double mean, double sd) {
 // SciPy 1.17's densities and masses.
 const std::vector<std::pair<std::string, double>> densities{
     {"x ~ Normal(1, 2)", 0.1933340584014},
+    {"n ~ Categorical(v, i)", 0.75},
+    {"n ~ Categorical(logits = log(v), i)", 0.75},
+    {"o ~ OrderedLogistic(0.5, v, i)", 0.1243530017716},
     {"x ~ Cauchy(1, 2)", 0.1497928876159},
     {"x ~ StudentT(3, 1, 2)", 0.1763517666322},
     {"x ~ StudentT(3, scale = 2)", 0.1763517666322},

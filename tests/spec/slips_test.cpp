@@ -1,4 +1,4 @@
-// Models that parse but are wrong, or beyond this version, and what each is told.
+// Models that parse but are wrong, and what each is told.
 #include <doctest/doctest.h>
 
 #include <ostream>
@@ -64,9 +64,9 @@ TEST_CASE("a name has one meaning") {
       {"w ~ Normal(0, 1)\nw ~ Normal(0, 2)", "already observed on line 3"},
       {"a = b\nb = 1", "\"b\" is used before line 4 gives it a value"},
       {"a = Height", R"(unknown name "Height"; did you mean "height"?)"},
-      {"a = row", "\"row\" is a plate, not a value"},
+      {"a = 2 * row", "\"row\" is a plate, not a value"},
       {"a[terms] ~ Normal(0, 1)", R"(unknown plate "terms"; did you mean "term"?)"},
-      {"a[k] ~ Normal(0, 1)", "plates come from [plates] and from dims"},
+      {"a[k] ~ Normal(0, 1)", "plates come from [plates], from dims and from columns"},
       {"a[term, term] ~ Normal(0, 1)", "no array holds plate \"term\" twice"},
       {"a ~ Normal(0, 1)\nparam p = a", "not from a latent"},
   });
@@ -108,18 +108,6 @@ TEST_CASE("data that wait to be drawn cannot serve as a covariate") {
       text(with_model("a = 2 * y", "[data]\ny = { dims = ['row'] }\n[plates]\nrow = 2")));
   const Model model = translate(spec.statements, open_inputs(spec, spec::AbsentData::Allow));
   check_contains(error_of(model), "\"y\" has no values to compute with");
-}
-
-TEST_CASE("what this version cannot run is refused by name") {
-  const std::string refusal = "this version does not support ";
-  check_faults({
-      {"a ~ Categorical(w)", refusal + "the distribution \"Categorical\""},
-      {"a = prev(a, row, 0)", refusal + "the function \"prev\""},
-      {"a = w[\"x\"]", refusal + "indexing"},
-      {"a = w == \"x\"", refusal + "labels"},
-      {"a = X.batch", refusal + "columns"},
-      {"X.batch ~ Normal(0, 1)", refusal + "columns"},
-  });
 }
 
 }  // namespace

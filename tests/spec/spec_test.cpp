@@ -128,7 +128,7 @@ TEST_CASE("faults in the model code are numbered by the file's lines") {
   check_contains(fault("\"\"\"\na = 1\nb = ?\n\"\"\""), "s.toml:5:");
   check_contains(fault("\"\"\"a = 1\nb = ?\"\"\""), "s.toml:4:");
   check_contains(fault("'b = ?'"), "s.toml:3:");
-  check_contains(fault(R"("a = 1\nb = ?")"), "s.toml (model.code):2:");
+  check_contains(fault(R"("a = 1\nb = ?")"), "s.toml (code):2:");
 }
 
 TEST_CASE("faults in keys and values") {
@@ -170,7 +170,6 @@ TEST_CASE("faults in keys and values") {
       {"[data]\nx = { layer = 'raw', dims = ['r'] }", "applies to a file"},
       {"[data]\nx = { file = 'f', dims = ['r', 'c'], transpose = 'no' }", "must be true or false"},
       {"[data]\nx = { file = 1, dims = ['r', 'c'] }", "\"file\" must be text"},
-      {"[data]\nx = { file = 'f.csv', dims = ['r'] }", "does not support files with 1 dims"},
       {"[plates]\nk = []", "at least one label"},
       {"[plates]\nk = { size = 3, labels = ['a'] }", "has size 3 but 1 labels"},
   };
@@ -211,7 +210,6 @@ TEST_CASE("data and plates must agree") {
   CHECK(inputs.plate("r").labels.slice(0, 2) == Names{"b", "a"});
 
   const Faults faults = {
-      {matrix("ab") + matrix("ba"), R"(joining by label: "ab" and "ba" must list the same labels)"},
       {matrix("ab") + "[plates]\nr = 3", R"(plate "r" has size 2 in "ab", but 3 in [plates])"},
       {matrix("none"), "s.toml:6: "},
       {"x = { dims = ['r'] }", "draw it with ppl simulate"},

@@ -2,61 +2,59 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <utility>
 
-#include "ppl/eval.hpp"
-#include "spec/translate.hpp"
+#include "spec/evaluator.hpp"
 
 namespace ppl::spec {
 namespace {
 
-const Statement& declaration_of(const InitEntry& entry, const Spec& spec, const Trace& prior) {
-  Names latents;
-  for (const Statement& statement : spec.statements) {
-    const Site* site = prior.find(statement.subject.text);
-    if (site == nullptr || site->kind != Site::Kind::Latent) continue;
-    if (site->name == entry.latent) return statement;
-    latents.push_back(site->name);
-  }
-  fail(entry.place, fmt::format("the model has no latent \"{}\"{}", entry.latent,
-                                suggestion(entry.latent, latents)));
-}
-
-Tensor from_numbers(const InitEntry& entry, const Numbers& numbers, const Site& latent,
-                    DType precision) {
-  std::vector<std::int64_t> shape;
-  shape.reserve(latent.plates.size());
-  for (const Plate& plate : latent.plates) shape.push_back(plate.size());
-  if (!numbers.shape.empty() && numbers.shape != shape) {
-    fail(entry.place,
-         fmt::format("\"{}\" has shape [{}], not [{}]; give that or one number", entry.latent,
-                     fmt::join(shape, ", "), fmt::join(numbers.shape, ", ")));
-  }
-  return to_tensor(numbers, precision);
-}
-
 /// The model's own rules align the data: they are what `param latent[plates] = data` starts at.
-Tensor from_data(const InitEntry& entry, Statement statement, Inputs inputs) {
+Tensor from_data(const InitEntry& entry, Statement statement, Context& context) {
   statement.kind = Statement::Kind::Param;
   statement.subject.place = entry.place;
   statement.value = {.kind = Expr::Kind::Name, .place = entry.place, .text = entry.text};
-  for (PlateInfo& plate : inputs.plates) plate.batch = 0;
-  const Trace start = trace(translate({std::move(statement)}, std::move(inputs)));
-  return eval(start.at(entry.latent).value);
+  Block whole(context.inputs);
+  const Array start = Evaluator(context, whole).right_side(statement);
+  if (start.latent || start.present.defined()) {
+    fail(entry.place, fmt::format(R"("{}" must be data, with no value missing)", entry.text));
+  }
+  return computed(start.tensor);
+}
+
+const Statement& latent_named(const Mention& name, const Context& context) {
+  Names latents;
+  for (const Statement& statement : context.statements) {
+    if (statement.kind != Statement::Kind::Draw || context.observes(statement)) continue;
+    if (statement.subject.text == name.name) return statement;
+    latents.push_back(statement.subject.text);
+  }
+  fail(name.place,
+       fmt::format("the model has no latent \"{}\"{}", name.name, suggestion(name.name, latents)));
 }
 
 }  // namespace
 
+Tensor given_to_latent(const Mention& name, const Numbers& numbers, const Context& context) {
+  std::vector<std::int64_t> shape;
+  for (const PlateId plate : context.declared_plates(latent_named(name, context))) {
+    shape.push_back(context.inputs.plates[plate].size());
+  }
+  if (!numbers.shape.empty() && numbers.shape != shape) {
+    fail(name.place,
+         fmt::format("\"{}\" has shape [{}], not [{}]; give that or one number", name.name,
+                     fmt::join(shape, ", "), fmt::join(numbers.shape, ", ")));
+  }
+  return to_tensor(numbers, context.inputs.precision);
+}
+
 NamedTensors start_values(const Spec& spec, const Inputs& inputs) {
-  if (spec.fit.init.empty()) return {};
-  const Trace prior = trace(seed(translate(spec.statements, inputs), 0));
+  Context context{spec.statements, inputs};
   NamedTensors values;
   for (const InitEntry& entry : spec.fit.init) {
-    const Statement& statement = declaration_of(entry, spec, prior);
-    values[entry.latent] = entry.numbers ? from_numbers(entry, *entry.numbers,
-                                                        prior.at(entry.latent), inputs.precision)
-                                         : from_data(entry, statement, inputs);
+    const Mention name{entry.latent, entry.place};
+    values[entry.latent] = entry.numbers ? given_to_latent(name, *entry.numbers, context)
+                                         : from_data(entry, latent_named(name, context), context);
   }
   return values;
 }

@@ -2,11 +2,14 @@
 #pragma once
 
 #include "ppl/handlers.hpp"
-#include "spec/inputs.hpp"
+#include "spec/context.hpp"
 #include "spec/spec.hpp"
 
 namespace ppl::spec {
 
 NamedTensors start_values(const Spec& spec, const Inputs& inputs);
+
+/// Numbers for a latent, checked against its name and shape.
+Tensor given_to_latent(const Mention& name, const Numbers& numbers, const Context& context);
 
 }  // namespace ppl::spec

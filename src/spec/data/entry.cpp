@@ -1,0 +1,280 @@
+#include "spec/data/entry.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <map>
+#include <utility>
+
+#include "io/text_file.hpp"
+#include "spec/data/levels.hpp"
+
+namespace ppl::spec {
+namespace {
+
+bool is_nan(double value) { return std::isnan(value); }
+
+Shape shape_of(const Numbers& numbers) { return {numbers.shape.begin(), numbers.shape.end()}; }
+
+/// Puts zeros in the place of what is missing, and notes where.
+void take_gaps(Numbers& numbers, Variable& variable) {
+  if (std::ranges::none_of(numbers.values, is_nan)) return;
+  std::vector<std::int32_t> gaps(numbers.values.size());
+  std::ranges::transform(numbers.values, gaps.begin(), is_nan);
+  variable.gaps = {{.plates = variable.plates, .values = tensor(gaps, shape_of(numbers))}};
+  std::ranges::replace_if(numbers.values, is_nan, 0);
+}
+
+/// `location` says where an element is.
+void set_numbers(Variable& variable, Numbers numbers, DType precision,
+                 const std::function<std::string(std::int64_t)>& location) {
+  take_gaps(numbers, variable);
+  const double largest = precision == DType::Float64 ? std::numeric_limits<double>::max()
+                                                     : std::numeric_limits<float>::max();
+  const auto huge =
+      std::ranges::find_if(numbers.values, [&](double x) { return std::abs(x) > largest; });
+  if (huge != numbers.values.end()) {
+    throw Error(fmt::format("{}: {} is too large for {}", location(huge - numbers.values.begin()),
+                            *huge, to_string(precision)));
+  }
+  variable.numbers = {.plates = variable.plates, .values = to_tensor(numbers, precision)};
+}
+
+void set_codes(ReadVariable& read, io::Column text, const std::vector<std::int64_t>& shape) {
+  Variable& variable = read.variable;
+  Numbers codes{shape, std::move(text.values)};
+  take_gaps(codes, variable);
+  const std::vector<std::int32_t> whole(codes.values.begin(), codes.values.end());
+  variable.codes = {.plates = variable.plates, .values = tensor(whole, shape_of(codes))};
+  variable.levels.texts = io::Labels(text.categories);
+  read.has_stored_order = text.has_stored_order;
+}
+
+io::Column as_text(std::vector<double> values) {
+  io::Column text{.values = std::move(values), .is_text = true};
+  std::map<double, double> codes;
+  for (double& value : text.values) {
+    if (is_nan(value)) continue;
+    const auto [code, is_new] = codes.emplace(value, codes.size());
+    if (is_new) text.categories.push_back(fmt::format("{}", value));
+    value = code->second;
+  }
+  return text;
+}
+
+/// One mistyped number makes a column text, so this finds the likely culprit.
+std::string first_text(const io::Table& table, const std::string& heading, const io::Column& text) {
+  const auto found = std::ranges::find_if(text.values, [&](double code) {
+    return !is_nan(code) && !io::parse_number(text.categories[static_cast<std::size_t>(code)]);
+  });
+  if (found == text.values.end()) return "";
+  return fmt::format("{} holds \"{}\"", table.location(heading, found - text.values.begin()),
+                     text.categories[static_cast<std::size_t>(*found)]);
+}
+
+/// Text that is all numbers is a stored category, such as a dose, and serves as either.
+std::optional<std::vector<double>> numbers_in(io::Column column) {
+  if (!column.is_text) return std::move(column.values);
+  std::vector<double> numbers;
+  for (const std::string& category : column.categories) {
+    const std::optional<double> number = number_in(category);
+    if (!number) return std::nullopt;
+    numbers.push_back(*number);
+  }
+  for (double& code : column.values) {
+    if (!is_nan(code)) code = numbers[static_cast<std::size_t>(code)];
+  }
+  return std::move(column.values);
+}
+
+/// Whether any had that name.
+bool relabel(io::Labels& labels, const Renaming& renaming) {
+  const std::optional<std::int64_t> found = labels.find(renaming.old.name);
+  if (labels.is_numbered() || !found) return false;
+  if (labels.find(renaming.name)) {
+    fail(renaming.old.place, fmt::format("the label \"{}\" is taken", renaming.name));
+  }
+  Names all = labels.slice(0, labels.size());
+  all[*found] = renaming.name;
+  labels = io::Labels(all);
+  return true;
+}
+
+}  // namespace
+
+Entry::Entry(const DataEntry& data, AbsentData absent) : data_(&data), array_(data.numbers) {
+  std::error_code ignored;
+  if (array_) {
+    for (const std::int64_t size : array_->shape) axes_.push_back(io::Labels::numbered(size));
+  } else if (absent == AbsentData::Allow && !std::filesystem::exists(data.file, ignored)) {
+    return;
+  } else if (data.file.empty()) {
+    fail(data.place, fmt::format(R"("{}" has no "file" or "values"; give it one, or draw it with )"
+                                 "ppl simulate",
+                                 data.name));
+  } else {
+    blaming(data.place, [&] { open_file(); });
+  }
+}
+
+void Entry::open_file() {
+  ReadOptions options = data_->options;
+  options.name = data_->name;
+  const std::size_t rank = data_->dims.size();
+  if (rank == 2) {
+    matrix_ = io::read_matrix(data_->file, options, io::Gaps::Keep);
+    axes_ = {matrix_->rows, matrix_->columns};
+    add_columns(matrix_->row_table, 0);
+    add_columns(matrix_->column_table, 1);
+  } else if (io::is_hdf5_file(data_->file)) {
+    io::StoredArray stored = io::read_array(data_->file, options);
+    axes_ = std::move(stored.axes);
+    if (axes_.size() != rank) {
+      throw Error(fmt::format("{} holds an array with {} axes, but \"dims\" names {}",
+                              data_->file.string(), axes_.size(), rank));
+    }
+    array_ = Numbers{.values = std::move(stored.values)};
+    for (const io::Labels& axis : axes_) array_->shape.push_back(axis.size());
+  } else {
+    open_table();
+    return;
+  }
+  rename();
+}
+
+void Entry::open_table() {
+  const std::shared_ptr<const io::Table> table = io::open_table(data_->file);
+  if (data_->dims.size() != 1) {
+    throw Error(
+        fmt::format("{} is text, so it is a table, with one of \"dims\", or a matrix, with two",
+                    data_->file.string()));
+  }
+  const ReadOptions& options = data_->options;
+  const auto refuse = [](std::string_view key) {
+    throw Error(fmt::format("\"{}\" does not apply to a table, which takes: labels, rename", key));
+  };
+  for (const io::TextOption& option : io::text_options) {
+    if (option.value != &ReadOptions::labels && !(options.*option.value).empty())
+      refuse(option.key);
+  }
+  if (options.transpose) refuse("transpose");
+
+  is_table_ = true;
+  axes_ = {io::Labels::numbered(table->rows())};
+  add_columns(table, 0);
+  rename();
+  const Names names = columns();
+  const auto has = [&](const std::string& name) { return std::ranges::count(names, name) > 0; };
+  if (!options.labels.empty() && !has(options.labels)) {
+    throw Error(fmt::format("{} has no column \"{}\" to take labels from{}", data_->file.string(),
+                            options.labels, suggestion(options.labels, names)));
+  }
+  const std::string& wanted = options.labels.empty() ? data_->dims.front() : options.labels;
+  if (has(wanted) || has("")) label_rows(has(wanted) ? wanted : "");
+}
+
+void Entry::add_columns(const std::shared_ptr<const io::Table>& table, std::size_t axis) {
+  if (!table) return;
+  for (const std::string& heading : table->names()) {
+    columns_.push_back({heading, heading, table, axis});
+  }
+}
+
+void Entry::rename() {
+  for (const Renaming& renaming : data_->renamings) {
+    bool found = false;
+    for (Column& column : columns_) {
+      if (column.heading != renaming.old.name) continue;
+      column.name = renaming.name;
+      found = true;
+    }
+    for (io::Labels& labels : axes_) found = found || relabel(labels, renaming);
+    if (found) continue;
+    const bool is_backwards = std::ranges::count(columns_, renaming.name, &Column::heading) > 0;
+    fail(renaming.old.place,
+         fmt::format("{} has no column or label \"{}\"{}", data_->file.string(), renaming.old.name,
+                     is_backwards ? R"(; write the file's name first: { old = "new" })"
+                                  : did_you_mean(renaming.old.name, columns())));
+  }
+}
+
+void Entry::label_rows(const std::string& name) {
+  const auto column = std::ranges::find(columns_, name, &Column::name);
+  const io::Column text = column->table->read_text(column->heading);
+  std::vector<bool> seen(text.categories.size());
+  io::LabelsBuilder labels;
+  for (std::int64_t row = 0; row < std::ssize(text.values); ++row) {
+    const auto refuse = [&](const std::string& cause) {
+      throw Error(fmt::format(
+          R"({}: {}, but this column labels the rows of plate "{}". If it indexes a plate instead, )"
+          R"(give the rows another name in "dims")",
+          column->table->location(column->heading, row), cause, data_->dims.front()));
+    };
+    if (is_nan(text.values[row])) refuse("the label is missing");
+    const auto code = static_cast<std::size_t>(text.values[row]);
+    if (seen[code]) refuse(fmt::format("\"{}\" is repeated", text.categories[code]));
+    seen[code] = true;
+    labels.add(text.categories[code]);
+  }
+  axes_ = {std::move(labels).finish()};
+  // The plate's own name stands for it from now on.
+  if (name.empty() || name == data_->dims.front()) columns_.erase(column);
+}
+
+Names Entry::columns() const {
+  Names names;
+  for (const Column& column : columns_) names.push_back(column.name);
+  return names;
+}
+
+ReadVariable Entry::read_whole(Variable variable, const Need& need, DType precision) const {
+  ReadVariable read{std::move(variable)};
+  Variable& whole = read.variable;
+  if (matrix_) {
+    const io::Origin& origin = matrix_->origin;
+    whole.numbers = {whole.plates, matrix_->data};
+    if (matrix_->gaps) whole.gaps = {{whole.plates, matrix_->gaps}};
+    whole.origin = origin.file.string() + (origin.dataset.empty() ? "" : ": " + origin.dataset);
+    whole.layers = origin.layers;
+    std::erase(whole.layers, data_->options.layer);
+  } else if (array_) {
+    set_numbers(whole, *array_, precision, [&](std::int64_t element) {
+      return fmt::format("element {} of \"{}\"", element + 1, whole.name);
+    });
+    if (need.index) set_codes(read, as_text(array_->values), array_->shape);
+    whole.levels.plate = need.index;
+  }
+  return read;
+}
+
+std::vector<ReadVariable> Entry::read(const Inputs& inputs, const Needs& needs) const {
+  Variable whole{.name = data_->name, .entry = data_->name};
+  for (const std::string& name : data_->dims) whole.plates.push_back(*inputs.find_plate(name));
+
+  std::vector<ReadVariable> all;
+  if (!is_table_) all.push_back(read_whole(whole, needs(whole), inputs.precision));
+  for (const auto& [name, heading, table, axis] : columns_) {
+    ReadVariable read{
+        {.name = name, .entry = data_->name, .is_column = true, .plates = {whole.plates[axis]}}};
+    const Need need = needs(read.variable);
+    if (!need.values && !need.index) continue;
+    const io::Column column = table->read(heading);
+    if (column.is_text) read.variable.origin = first_text(*table, heading, column);
+    if (column.is_text || need.index) {
+      set_codes(read, column.is_text ? column : table->read_text(heading), {table->rows()});
+    }
+    read.variable.levels.plate = need.index;
+    if (std::optional<std::vector<double>> numbers = numbers_in(column)) {
+      set_numbers(read.variable, {{table->rows()}, std::move(*numbers)}, inputs.precision,
+                  [&table = table, &heading = heading](std::int64_t row) {
+                    return table->location(heading, row);
+                  });
+    }
+    all.push_back(std::move(read));
+  }
+  return all;
+}
+
+}  // namespace ppl::spec

@@ -1,0 +1,68 @@
+// One entry of [data], opened. Its rows are still those of its own file.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/array_reader.hpp"
+#include "io/matrix.hpp"
+#include "io/table.hpp"
+#include "spec/inputs.hpp"
+
+namespace ppl::spec {
+
+/// A variable whose codes, if it has any, still stand for texts of its own.
+struct ReadVariable {
+  Variable variable;
+  /// Whether its file gives those texts an order.
+  bool has_stored_order = false;
+};
+
+class Entry {
+ public:
+  /// What is wanted of a column or an array.
+  struct Need {
+    bool values = false;
+    /// The plate that it indexes.
+    std::optional<PlateId> index{};
+  };
+  using Needs = std::function<Need(const Variable& unread)>;
+
+  Entry(const DataEntry& data, AbsentData absent);
+
+  const DataEntry& data() const { return *data_; }
+  bool is_table() const { return is_table_; }
+  /// For each of its dims. Empty if it is absent.
+  const std::vector<io::Labels>& axes() const { return axes_; }
+  /// As renamed, without those that only label the rows.
+  Names columns() const;
+  /// Itself, unless it is a table, and the columns that are needed.
+  std::vector<ReadVariable> read(const Inputs& inputs, const Needs& needs) const;
+
+ private:
+  struct Column {
+    std::string name;
+    std::string heading;
+    std::shared_ptr<const io::Table> table;
+    std::size_t axis = 0;
+  };
+
+  void open_file();
+  void open_table();
+  void add_columns(const std::shared_ptr<const io::Table>& table, std::size_t axis);
+  void rename();
+  void label_rows(const std::string& column);
+  ReadVariable read_whole(Variable variable, const Need& need, DType precision) const;
+
+  const DataEntry* data_;
+  std::vector<io::Labels> axes_;
+  bool is_table_ = false;
+  std::optional<io::Matrix> matrix_;
+  std::optional<Numbers> array_;
+  std::vector<Column> columns_;
+};
+
+}  // namespace ppl::spec

@@ -1,0 +1,17 @@
+// The filters of [plates], which drop rows before the model sees the data.
+#pragma once
+
+#include <vector>
+
+#include "spec/inputs.hpp"
+
+namespace ppl::spec {
+
+/// Each `keep` in the order written, then each `min_total`, then each `top_variable`.
+void apply_filters(const std::vector<PlateEntry>& plates, const Statements& statements,
+                   Inputs& inputs);
+
+/// The sums of a matrix's rows, for axis 0, or of its columns.
+std::vector<double> totals_along(const Data& matrix, std::size_t axis);
+
+}  // namespace ppl::spec
