@@ -93,7 +93,8 @@ Exit run(int argc, const char* const* argv) {
     if (!std::cout.flush()) throw Error("cannot write to standard output");
     return status;
   } catch (const FitError& error) {
-    return report(error.what(), Exit::Failed);
+    // A fit that was cut short may have no results to give, as when it is far from any mode.
+    return report(error.what(), stop_requested() ? Exit::Interrupted : Exit::Failed);
   } catch (const Error& error) {
     return report(error.what(), Exit::WrongInput);
   } catch (const std::bad_alloc&) {

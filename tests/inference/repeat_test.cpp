@@ -12,6 +12,25 @@ std::map<std::string, Numbers> state_of(SVI& svi) {
   return state;
 }
 
+TEST_CASE("R2: a fit that is given another's state, in parts, goes on with the same bits") {
+  const Flagship model{formula_counts(100, 20, Layout::Sparse), 3, 16};
+  SVI first(model, MeanField{}, {}, fit_on_device({}));
+  SVI second(model, MeanField{}, {}, fit_on_device({}));
+  first.run(9);
+  for (const StateArray& array : first.state_arrays()) {
+    const std::int64_t size = element_count(array.shape);
+    for (std::int64_t begin = 0; begin < size; begin += 37) {
+      Numbers part(std::min<std::int64_t>(37, size - begin));
+      first.read_state(array, begin, part);
+      second.write_state(array, begin, part);
+    }
+    CHECK_THROWS_AS(second.write_state(array, size, Numbers(1)), Error);
+  }
+  second.set_steps(9);
+  CHECK(second.run(8) == first.run(8));
+  CHECK(state_of(second) == state_of(first));
+}
+
 TEST_CASE("two fits with one seed and thread count agree bit for bit") {
   const Flagship model{formula_counts(100, 20, Layout::Sparse), 3, 16};
   const auto fitted = [&](std::uint64_t seed, int threads) {

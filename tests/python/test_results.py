@@ -135,6 +135,25 @@ report wide
         assert abs(moments["wide/mean"][:] - expected.T).max() < 0.4
 
 
+def test_a_reported_definition_is_written_in_memory_that_does_not_grow(fit):
+    spec = """
+plates = { row = { batch = 500 }, column = 20 }
+model.code = '''
+a[row] ~ Normal(0, 1)
+b[column] ~ Normal(0, 1)
+product = a * b
+report product
+'''
+"""
+
+    def peak_bytes(rows):
+        folder = fit(spec, "--steps", 1, "--draws", 2, "--set", f"plates.row.size={rows}", out=rows)
+        return json.loads((folder / "run.json").read_text())["peak_rss_bytes"]
+
+    # Held whole, the running moments of the further 800,000 elements would take 16 bytes each.
+    assert peak_bytes("50000") - peak_bytes("10000") < 800_000 * 8
+
+
 def test_a_latent_that_is_summed_out_reports_the_probability_of_each_value(fit):
     y = np.array([-1, 0.5, 1, 3])
     spec = f"""

@@ -31,6 +31,7 @@ FitRecord fit(const Spec& spec, const Destination& destination, Monitor& monitor
   const FitFolder folder(destination);
   monitor.note("reading the data");
   const Inputs inputs = open_inputs(spec);
+  monitor.note("taking the fingerprints of the data");
   const FitProblem problem{spec, inputs, identify(spec, inputs)};
   monitor.note("compiling the model");
   Optimisation optimisation(problem, folder, monitor);

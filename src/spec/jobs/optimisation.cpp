@@ -18,11 +18,11 @@ double in_seconds(std::chrono::duration<double> time) { return time.count(); }
 
 /// Each draw is a pass over all the data. Large data have a steady ELBO and need few; small data
 /// have a noisy one and can afford many.
-int elbo_draws(const SVI& svi) {
+int elbo_draws(const SVI& svi, int least) {
   constexpr std::int64_t elements_to_visit = 1'000'000;
   std::int64_t elements = 1;
   for (const SiteInfo& site : svi.sites()) elements += element_count(site.shape);
-  return static_cast<int>(std::clamp<std::int64_t>(elements_to_visit / elements, 4, 1000));
+  return static_cast<int>(std::clamp<std::int64_t>(elements_to_visit / elements, least, 1000));
 }
 
 /// Any question to the posterior brings it up to date.
@@ -110,9 +110,9 @@ Ending Optimisation::run_attempt() {
   try {
     if (!take_steps()) {
       save();
-      return {Status::Interrupted, final_elbo()};
+      return {Status::Interrupted, final_elbo(/*least_draws=*/1)};
     }
-    const double elbo = final_elbo();
+    const double elbo = final_elbo(/*least_draws=*/4);
     course_.end_attempt(elbo);
     return {Status::StepLimit, elbo};
   } catch (const DivergenceError& error) {
@@ -146,9 +146,9 @@ bool Optimisation::take_steps() {
   return true;
 }
 
-double Optimisation::final_elbo() {
+double Optimisation::final_elbo(int least_draws) {
   monitor_->note("computing the ELBO of all the data");
-  const double elbo = svi().elbo(settings_->guide == "map" ? 1 : elbo_draws(svi()));
+  const double elbo = svi().elbo(settings_->guide == "map" ? 1 : elbo_draws(svi(), least_draws));
   if (std::isfinite(elbo)) return elbo;
   throw DivergenceError(
       "the ELBO is not finite; check that scales and rates stay positive, or lower the learning "

@@ -45,7 +45,7 @@ class Optimisation {
   Ending run_attempt();
   /// Returns whether it took them all.
   bool take_steps();
-  double final_elbo();
+  double final_elbo(int least_draws);
   void save();
   void save_when_due(Clock::time_point now);
 
