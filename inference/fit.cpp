@@ -10,7 +10,6 @@
 #include "effects/particle.hpp"
 #include "effects/stack.hpp"
 #include "inference/dependence.hpp"
-#include "inference/permutation.hpp"
 #include "inference/rollback.hpp"
 #include "inference/site_reader.hpp"
 #include "inference/start.hpp"
@@ -177,9 +176,9 @@ void Fit::compile_step() {
   }
   surroundings_ = surroundings;
 
-  shuffle_keys_.clear();
+  shuffles_.clear();
   for (const SubsampledPlate& plate : minibatches_.plates()) {
-    shuffle_keys_.push_back(Noise::over({}, options_.seed).fork("rows").fork(plate.name).key);
+    shuffles_.emplace_back(plate, Noise::over({}, options_.seed).fork("rows").fork(plate.name).key);
     sorted_rows_.reserve(plate.batch);
   }
 }
@@ -232,17 +231,14 @@ Machine& Fit::started() {
   return machine_;
 }
 
-// The place in the epoch follows from the number of the step, so there is no other state to keep.
 void Fit::select(const Batch& batch) {
-  for (std::size_t i = 0; i < shuffle_keys_.size(); ++i) {
+  for (std::size_t i = 0; i < shuffles_.size(); ++i) {
     SubsampledPlate& plate = minibatches_.plates()[i];
     if (plate.name == batch.plate) {
       plate.selected.assign(batch.rows.begin(), batch.rows.end());
-      continue;
+    } else {
+      shuffles_[i].select(plate, steps_);
     }
-    const Permutation order(plate.size, shuffle_keys_[i], steps_ / plate.batches());
-    plate.select_in_order(steps_ % plate.batches());
-    for (std::int64_t& row : plate.selected) row = order[row];
   }
 }
 

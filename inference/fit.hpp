@@ -11,6 +11,7 @@
 #include "inference/elbo.hpp"
 #include "inference/full_batch.hpp"
 #include "inference/sampler.hpp"
+#include "inference/shuffle.hpp"
 #include "inference/step.hpp"
 #include "ppl/svi.hpp"
 
@@ -128,7 +129,7 @@ class Fit : public Sampler {
   std::optional<FullBatch> full_batch_;
 
   /// One for each subsampled plate.
-  std::vector<std::uint64_t> shuffle_keys_;
+  std::vector<Shuffle> shuffles_;
   std::vector<std::int64_t> sorted_rows_;
   std::int64_t steps_ = 0;
   bool warned_ = false;

@@ -55,6 +55,9 @@ class Source {
   /// Fills `out` with these rows, in this order. It runs in every step, so it should not allocate,
   /// and two fits may call it at once.
   virtual void read(std::span<const std::int64_t> rows, const RowBuffers& out) const = 0;
+  /// A hint that these rows are read next, given a step ahead. It should start to fetch them
+  /// without waiting, and is otherwise bound like `read`.
+  virtual void expect(std::span<const std::int64_t> /*rows*/) const {}
   /// The bytes that it keeps in memory.
   virtual std::int64_t resident_bytes() const = 0;
 };

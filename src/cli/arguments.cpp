@@ -16,7 +16,6 @@ struct FitFlag {
   const char* key;
   const char* value;
   const char* help;
-  bool affects_simulation = false;
 };
 
 // Their values stay text here. The spec checks them, so a flag and a key fail alike.
@@ -27,10 +26,10 @@ constexpr std::array fit_flags = {
     FitFlag{"steps", "N", "Run this many steps"},
     FitFlag{"epochs", "N", "Pass over the data this often (default: 100, and at least 2000 steps)"},
     FitFlag{"learning_rate", "RATE", "Plain Adam at this rate (default: from 0.05 down to 0)"},
-    FitFlag{"seed", "N", "Seed of all randomness (default: 0)", true},
-    FitFlag{"threads", "N", "Threads to use (default: one for each core)", true},
-    FitFlag{"precision", "TYPE", "float32 (the default) or float64", true},
-    FitFlag{"device", "NAME", "auto (the default), cpu, cuda or cuda:N", true},
+    FitFlag{"seed", "N", "Seed of all randomness (default: 0)"},
+    FitFlag{"threads", "N", "Threads to use (default: one for each core)"},
+    FitFlag{"precision", "TYPE", "float32 (the default) or float64"},
+    FitFlag{"device", "NAME", "auto (the default), cpu, cuda or cuda:N"},
     FitFlag{"memory", "SIZE", "A budget for the arena, such as 512MiB"},
     FitFlag{"draws", "N", "Draws to write (default: 1000, and fewer for large variables)"},
     FitFlag{"restarts", "N", "Fits to try, keeping the best (default: 1)"},
@@ -44,11 +43,17 @@ struct CommandText {
 };
 
 constexpr const char* overview = R"(Examples:
+  ppl init cells pbmc.h5ad
   ppl simulate examples/demo.toml --out demo
   ppl plan demo/spec.toml
   ppl fit demo/spec.toml --out demo/fit
 
 ppl COMMAND --help gives each command's options, with more examples.)";
+
+constexpr CommandText init_text{"init", "Write an example spec for your data, or list them", R"(
+  ppl init
+  ppl init cells pbmc.h5ad
+  ppl init deconvolution visium.h5 signatures.csv --out spots.toml)"};
 
 constexpr CommandText fit_text{"fit", "Fit a spec, and write its results", R"(
   ppl fit model.toml --out results
@@ -63,6 +68,17 @@ constexpr CommandText plan_text{"plan", "Check a spec, and print its sites and m
 constexpr CommandText simulate_text{"simulate", "Draw data from a spec's model", R"(
   ppl simulate examples/demo.toml --out demo
   ppl simulate model.toml --out fake --seed 3 --set truth.sigma=0.5)"};
+
+constexpr CommandText predict_text{"predict", "Predict from a fit, for its rows or for new ones",
+                                   R"(
+  ppl predict results --out checks --log-likelihood
+  ppl predict results --out new --set data.houses.file=new.csv --new-levels prior
+  ppl predict results --out forecast --set plates.day.size=30)"};
+
+constexpr CommandText summary_text{"summary", "Print a variable of a fit, or an expression", R"x(
+  ppl summary results sigma
+  ppl summary results "lfc > 0.5" --csv > genes.csv
+  ppl summary results 'exp(a["Cook"] - a["Lake"])')x"};
 
 constexpr CommandText inspect_text{"inspect", "Say what a data file holds, as it is read", R"(
   ppl inspect cells.h5ad --layer counts
@@ -108,6 +124,23 @@ CLI::Option* add_assignments(CLI::App& command, Request& request, const std::str
       ->allow_extra_args(false);
 }
 
+/// Those with these keys, or else all.
+void add_fit_flags(CLI::App& command, Request& request, const spec::Names& keys = {}) {
+  for (const FitFlag& flag : fit_flags) {
+    if (!keys.empty() && std::ranges::count(keys, flag.key) == 0) continue;
+    const std::string option = flag_of(flag.key);
+    const auto assign = [&request, flag, option](const std::string& value) {
+      request.overrides.push_back({fmt::format("fit.{}={}", flag.key, value), option});
+    };
+    command.add_option_function<std::string>(option, assign, flag.help)->type_name(flag.value);
+  }
+}
+
+void add_destination(CLI::App& command, Request& request) {
+  command.add_option("--out", request.out, "The folder to write")->required()->type_name("DIR");
+  command.add_flag("--force", request.force, "Replace earlier results there");
+}
+
 void add_spec_command(CLI::App& app, Request& request, Request::Command kind,
                       const CommandText& text) {
   CLI::App* command = add_command(app, request, kind, text);
@@ -115,8 +148,7 @@ void add_spec_command(CLI::App& app, Request& request, Request::Command kind,
   if (kind == Request::Command::Plan) {
     command->add_flag("--json", request.json, "Print JSON");
   } else {
-    command->add_option("--out", request.out, "The folder to write")->required()->type_name("DIR");
-    command->add_flag("--force", request.force, "Replace earlier results there");
+    add_destination(*command, request);
   }
   if (kind == Request::Command::Fit) {
     command->add_flag("--resume", request.resume, "Go on from the checkpoint there");
@@ -128,14 +160,50 @@ void add_spec_command(CLI::App& app, Request& request, Request::Command kind,
     add_assignments(*command, request, "--init", "fit.init.", "Start a latent at numbers or data")
         ->type_name("LATENT=VALUE");
   }
-  for (const FitFlag& flag : fit_flags) {
-    if (kind == Request::Command::Simulate && !flag.affects_simulation) continue;
-    const std::string option = flag_of(flag.key);
-    const auto assign = [&request, flag, option](const std::string& value) {
-      request.overrides.push_back({fmt::format("fit.{}={}", flag.key, value), option});
-    };
-    command->add_option_function<std::string>(option, assign, flag.help)->type_name(flag.value);
+  if (kind == Request::Command::Simulate) {
+    add_fit_flags(*command, request, {"seed", "threads", "precision", "device"});
+  } else {
+    add_fit_flags(*command, request);
   }
+}
+
+void add_predict_command(CLI::App& app, Request& request) {
+  CLI::App* command = add_command(app, request, Request::Command::Predict, predict_text);
+  command->add_option("DIR", request.fitted, "The folder of a fit")->required()->type_name("");
+  add_destination(*command, request);
+  add_assignments(*command, request, "--set", "", "Give new data, or new rows of a plate")
+      ->type_name("KEY=VALUE");
+  command
+      ->add_option("--new-levels", request.new_levels,
+                   "Draw unseen levels from the prior, or fit them")
+      ->check(CLI::IsMember({"prior", "fit"}));
+  command->add_flag("--log-likelihood", request.log_likelihood,
+                    "Also write pointwise values for ArviZ");
+  add_fit_flags(
+      *command, request,
+      {"draws", "seed", "steps", "epochs", "learning_rate", "threads", "device", "memory"});
+}
+
+void add_summary_command(CLI::App& app, Request& request) {
+  CLI::App* command = add_command(app, request, Request::Command::Summary, summary_text);
+  command->add_option("DIR", request.fitted, "The folder of a fit")->required()->type_name("");
+  command
+      ->add_option("EXPRESSION", request.expression,
+                   "In the model's language (default: every variable)")
+      ->type_name("");
+  command->add_flag("--csv", request.csv, "Print CSV, with all digits");
+  add_fit_flags(*command, request, {"draws", "seed", "threads", "device"});
+}
+
+void add_init_command(CLI::App& app, Request& request) {
+  CLI::App* command = add_command(app, request, Request::Command::Init, init_text);
+  command->add_option("NAME", request.example, "The example; without it, all are listed")
+      ->type_name("");
+  command->add_option("DATA", request.data, "Your files, in the order of the example's [data]")
+      ->type_name("");
+  command->add_option("--out", request.out, "The file to write (default: NAME.toml)")
+      ->type_name("FILE");
+  command->add_flag("--force", request.force, "Replace that file");
 }
 
 void add_inspect_command(CLI::App& app, Request& request) {
@@ -185,9 +253,12 @@ std::optional<Request> parse_arguments(int argc, const char* const* argv) {
   app.set_version_flag("--version", fmt::format("ppl {}", version));
   app.require_subcommand(1);
   app.footer(overview);
+  add_init_command(app, request);
   add_spec_command(app, request, Command::Fit, fit_text);
   add_spec_command(app, request, Command::Plan, plan_text);
   add_spec_command(app, request, Command::Simulate, simulate_text);
+  add_predict_command(app, request);
+  add_summary_command(app, request);
   add_inspect_command(app, request);
   add_devices_command(app, request);
 

@@ -13,16 +13,34 @@
 namespace ppl::cli {
 
 struct Request {
-  enum class Command : std::uint8_t { Fit, Plan, Simulate, Inspect, Devices };
+  enum class Command : std::uint8_t {
+    Init,
+    Fit,
+    Plan,
+    Simulate,
+    Predict,
+    Summary,
+    Inspect,
+    Devices
+  };
 
   Command command = Command::Fit;
   std::string spec;
   /// Each --set in order, then the flags, which are short for keys of [fit].
   std::vector<spec::Override> overrides;
   std::string out;
+  /// The folder of a fit, and what is asked of it.
+  std::string fitted;
+  std::string expression;
+  std::string new_levels;
+  bool log_likelihood = false;
+  bool csv = false;
   /// What to inspect, and how.
   std::string file;
   ReadOptions options;
+  /// The example to write, if any, and the files to point it at.
+  std::string example;
+  std::vector<std::string> data;
   Verbosity verbosity = Verbosity::Normal;
   bool force = false;
   bool resume = false;

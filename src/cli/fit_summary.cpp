@@ -49,4 +49,13 @@ std::string describe(const spec::FitRecord& record, const std::string& folder) {
                     format_bytes(record.peak_rss_bytes), folder);
 }
 
+std::string describe(const spec::PredictRecord& record, const std::string& folder) {
+  std::string text = record.new_plates.empty()
+                         ? "Predicted the rows of the fit"
+                         : fmt::format("Predicted new rows of {}", spec::listed(record.new_plates));
+  if (record.steps > 0) text += fmt::format(", after {} steps to fit their latents", record.steps);
+  return fmt::format("{}.\n{}Results  summary.csv, moments.h5, posterior.nc and run.json in {}\n",
+                     text, table_of(record.first_lines), folder);
+}
+
 }  // namespace ppl::cli

@@ -1,12 +1,14 @@
-// What `ppl fit` prints when it is done.
+// What `ppl fit` and `ppl predict` print when they are done.
 #pragma once
 
 #include <string>
 
 #include "spec/jobs/fit.hpp"
+#include "spec/jobs/predict.hpp"
 
 namespace ppl::cli {
 
 std::string describe(const spec::FitRecord& record, const std::string& folder);
+std::string describe(const spec::PredictRecord& record, const std::string& folder);
 
 }  // namespace ppl::cli

@@ -107,6 +107,7 @@ Description describe(const std::shared_ptr<const io::Table>& table) {
 Description describe(const io::StoredArray& array) {
   const ColumnSummary values = summarise("", {.values = array.values});
   std::vector<std::int64_t> shape;
+  shape.reserve(array.axes.size());
   for (const io::Labels& axis : array.axes) shape.push_back(axis.size());
   Description out;
   out.add("Format", "HDF5, an array");

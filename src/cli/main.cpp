@@ -11,6 +11,7 @@
 #include "cli/arguments.hpp"
 #include "cli/devices.hpp"
 #include "cli/fit_summary.hpp"
+#include "cli/init.hpp"
 #include "cli/inspect.hpp"
 #include "cli/signals.hpp"
 #include "cli/terminal.hpp"
@@ -18,6 +19,7 @@
 #include "spec/jobs/json.hpp"
 #include "spec/jobs/plan.hpp"
 #include "spec/jobs/simulate.hpp"
+#include "spec/jobs/summary.hpp"
 
 namespace ppl::cli {
 namespace {
@@ -28,6 +30,21 @@ enum class Exit : std::uint8_t {
   Failed = 3,
   Interrupted = interrupted_status
 };
+
+Exit nothing_written() {
+  std::cerr << "Interrupted; nothing was written.\n";
+  return Exit::Interrupted;
+}
+
+Exit init(const Request& request, Terminal& terminal) {
+  if (request.example.empty()) {
+    terminal.print(list_examples() + '\n');
+    return Exit::Done;
+  }
+  const std::string next_steps = write_example(request);
+  if (request.verbosity != Verbosity::Quiet) terminal.print(next_steps);
+  return Exit::Done;
+}
 
 Exit fit(const spec::Spec& spec, const Request& request, Terminal& terminal) {
   const spec::FitRecord record =
@@ -44,15 +61,30 @@ Exit plan(const spec::Spec& spec, const Request& request, Terminal& terminal) {
 
 Exit simulate(const spec::Spec& spec, const Request& request, Terminal& terminal) {
   const spec::Names files = spec::simulate(spec, {request.out, request.force}, terminal);
-  if (files.empty()) {
-    std::cerr << "Interrupted; nothing was written.\n";
-    return Exit::Interrupted;
-  }
+  if (files.empty()) return nothing_written();
   if (request.verbosity == Verbosity::Quiet) return Exit::Done;
   const std::filesystem::path folder = request.out;
   terminal.print(fmt::format("Wrote {} in {}. To fit them:\n  ppl fit {} --out {}\n",
                              spec::listed(files), request.out, (folder / "spec.toml").string(),
                              (folder / "fit").string()));
+  return Exit::Done;
+}
+
+Exit predict(const Request& request, Terminal& terminal) {
+  spec::PredictRequest asked{.overrides = request.overrides,
+                             .log_likelihood = request.log_likelihood};
+  if (request.new_levels == "prior") asked.new_levels = spec::NewLevels::Prior;
+  if (request.new_levels == "fit") asked.new_levels = spec::NewLevels::Fit;
+  const spec::PredictRecord record =
+      spec::predict(request.fitted, asked, {request.out, request.force}, terminal);
+  if (record.interrupted) return nothing_written();
+  if (request.verbosity != Verbosity::Quiet) terminal.print(describe(record, request.out));
+  return Exit::Done;
+}
+
+Exit summary(const Request& request) {
+  spec::print_summary(std::cout, request.fitted,
+                      {request.expression, request.csv, request.overrides});
   return Exit::Done;
 }
 
@@ -71,9 +103,12 @@ Exit run(const Request& request) {
   Terminal terminal(request.verbosity);
   const auto spec = [&] { return spec::load_spec(request.spec, request.overrides); };
   switch (request.command) {
+    case Request::Command::Init: return init(request, terminal);
     case Request::Command::Fit: return fit(spec(), request, terminal);
     case Request::Command::Plan: return plan(spec(), request, terminal);
     case Request::Command::Simulate: return simulate(spec(), request, terminal);
+    case Request::Command::Predict: return predict(request, terminal);
+    case Request::Command::Summary: return summary(request);
     case Request::Command::Inspect: return inspect(request, terminal);
     case Request::Command::Devices: return devices(request);
   }

@@ -22,7 +22,7 @@ class Namespace {
         name, [](unsigned char c) { return c == '/' || std::iscntrl(c) != 0; }, '_');
     const auto first = static_cast<unsigned char>(name.empty() ? ' ' : name.front());
     const bool starts_well = std::isalnum(first) != 0 || first == '_' || first >= 0x80;
-    if (!starts_well) name.insert(0, "_");
+    if (!starts_well) name.insert(name.begin(), '_');
     while (name.back() == ' ' || taken_.contains(name)) name += '_';
     taken_.insert(name);
     return name;
@@ -69,11 +69,15 @@ void DrawsWriter::begin_group(const std::string& name, int draws,
   end_group();
   const hdf5::Group& group = group_.emplace(create_ordered_group(file_.root(), name));
   Namespace names;
-  const hdf5::Dataset chain = write_counting(group, names.claim("chain"), 0, 1);
-  const hdf5::Dataset draw = write_counting(group, names.claim("draw"), 0, draws);
+  std::vector<hdf5::Dataset> leading;
+  has_draws_ = draws > 0;
+  if (has_draws_) {
+    leading.push_back(write_counting(group, names.claim("chain"), 0, 1));
+    leading.push_back(write_counting(group, names.claim("draw"), 0, draws));
+  }
 
   for (const Variable& variable : variables) {
-    hdf5::Extents shape{1, draws};
+    hdf5::Extents shape = has_draws_ ? hdf5::Extents{1, draws} : hdf5::Extents{};
     for (const Dimension& dimension : variable.dimensions) shape.push_back(dimension.labels.size());
     variables_.emplace(variable.name, group.create_dataset(names.claim(variable.name),
                                                            element_of(variable.stored_as), shape));
@@ -83,8 +87,7 @@ void DrawsWriter::begin_group(const std::string& name, int draws,
   for (const Variable& variable : variables) {
     const hdf5::Dataset& dataset = variables_.at(variable.name);
     int axis = 0;
-    attach_scale(dataset, axis++, chain);
-    attach_scale(dataset, axis++, draw);
+    for (const hdf5::Dataset& scale : leading) attach_scale(dataset, axis++, scale);
     for (const auto& [dimension, labels] : variable.dimensions) {
       if (!coordinates.contains(dimension)) {
         coordinates.emplace(dimension, write_coordinate(group, names.claim(dimension), labels));
@@ -102,6 +105,10 @@ void DrawsWriter::annotate(const std::string& key, const std::string& text) {
 
 void DrawsWriter::write(const std::string& variable, int draw, const hdf5::Extents& start,
                         const hdf5::Extents& shape, std::span<const double> values) {
+  if (!has_draws_) {
+    variables_.at(variable).write({start, shape}, values);
+    return;
+  }
   hdf5::Block block{{0, draw}, {1, 1}};
   block.start.insert(block.start.end(), start.begin(), start.end());
   block.shape.insert(block.shape.end(), shape.begin(), shape.end());

@@ -30,7 +30,8 @@ class DrawsWriter {
 
   explicit DrawsWriter(const std::filesystem::path& path) : file_(path) {}
 
-  /// Makes a group with one chain. What follows applies to it.
+  /// Makes a group with one chain, or with no axes of draws if `draws` is 0. What follows applies
+  /// to it.
   ///
   /// NetCDF has one set of names for variables and dimensions. "chain" and "draw" come first, then
   /// the variables, then the other dimensions, and a name that is taken gets "_" added.
@@ -57,6 +58,7 @@ class DrawsWriter {
   std::optional<hdf5::Group> group_;
   /// By the names that the caller gave.
   std::map<std::string, hdf5::Dataset> variables_;
+  bool has_draws_ = true;
   Pending pending_;
 };
 

@@ -59,6 +59,7 @@ class FrameTable : public Table {
     if (kept_.empty()) return all;
 
     std::vector<double> values;
+    values.reserve(kept_.size());
     for (const std::int64_t row : kept_) values.push_back(all.values[row]);
     all.values = std::move(values);
     if (!all.is_text || all.has_stored_order) return all;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <array>
+#include <cmath>
 #include <string>
 #include <vector>
 
@@ -15,14 +17,41 @@ void set_encoding(const hdf5::Object& object, const std::string& type, const std
   object.set_attribute("encoding-version", version);
 }
 
-/// A data frame with an index and no columns.
+/// A data frame with an index. Its columns are listed at the end.
 void write_frame(const hdf5::Group& root, const std::string& name, const Labels& index) {
   const hdf5::Group frame = root.create_group(name);
   set_encoding(frame, "dataframe", "0.2.0");
   frame.set_attribute("_index", "_index");
-  frame.set_list_attribute("column-order", std::vector<std::string>{});
   set_encoding(write_labels(frame, "_index", index), "string-array", "0.2.0");
 }
+
+template <class T>
+void write_list(const hdf5::Group& group, const std::string& name, hdf5::Element element,
+                const std::vector<T>& values) {
+  const hdf5::Dataset list = group.create_dataset(name, element, {std::ssize(values)});
+  list.write({{0}, {std::ssize(values)}}, std::span<const T>(values));
+  set_encoding(list, "array", "0.2.0");
+}
+
+void write_column(const hdf5::Group& frame, const std::string& name, const Column& column) {
+  if (!column.is_text) {
+    write_list(frame, name, hdf5::Element::Float64, column.values);
+    return;
+  }
+  const hdf5::Group group = frame.create_group(name);
+  set_encoding(group, "categorical", "0.2.0");
+  group.set_list_attribute("ordered", hdf5::Extents{0});
+  set_encoding(write_labels(group, "categories", Labels(column.categories)), "string-array",
+               "0.2.0");
+  std::vector<std::int32_t> codes;
+  codes.reserve(column.values.size());
+  for (const double code : column.values) {
+    codes.push_back(std::isnan(code) ? -1 : static_cast<std::int32_t>(code));
+  }
+  write_list(group, "codes", hdf5::Element::Int32, codes);
+}
+
+constexpr std::array frames{"obs", "var"};
 
 template <class T>
 void extend(const hdf5::Dataset& list, const std::vector<T>& values) {
@@ -87,6 +116,7 @@ struct H5adWriter::Impl {
   std::int64_t columns;
   std::int64_t written = 0;
   std::unique_ptr<Lists> lists;
+  std::array<std::vector<std::string>, frames.size()> column_names;
 };
 
 H5adWriter::H5adWriter(const std::filesystem::path& path, const Labels& rows, const Labels& columns)
@@ -95,6 +125,11 @@ H5adWriter::H5adWriter(H5adWriter&&) noexcept = default;
 H5adWriter& H5adWriter::operator=(H5adWriter&&) noexcept = default;
 H5adWriter::~H5adWriter() = default;
 
+void H5adWriter::add_column(int axis, const std::string& name, const Column& column) {
+  write_column(impl_->file.root().group(frames.at(axis)), name, column);
+  impl_->column_names.at(axis).push_back(name);
+}
+
 void H5adWriter::append(std::span<const float> rows) { impl_->append(rows); }
 void H5adWriter::append(std::span<const double> rows) { impl_->append(rows); }
 
@@ -102,6 +137,9 @@ void H5adWriter::commit() {
   const hdf5::Group& root = impl_->file.root();
   if (impl_->written != impl_->rows) {
     root.fail(fmt::format("only {} of its {} rows were written", impl_->written, impl_->rows));
+  }
+  for (std::size_t axis = 0; axis < frames.size(); ++axis) {
+    root.group(frames[axis]).set_list_attribute("column-order", impl_->column_names[axis]);
   }
   // Closing the lists would write out their last chunks too, but hide a failure.
   root.flush();

@@ -10,6 +10,7 @@
 #include <span>
 
 #include "io/labels.hpp"
+#include "io/table.hpp"
 
 namespace ppl::io {
 
@@ -21,6 +22,8 @@ class H5adWriter {
   H5adWriter& operator=(H5adWriter&&) noexcept;
   ~H5adWriter();
 
+  /// A column of `obs`, for axis 0, or of `var`. Text keeps the order of its categories.
+  void add_column(int axis, const std::string& name, const Column& column);
   /// The next whole rows, dense, one after another.
   void append(std::span<const float> rows);
   void append(std::span<const double> rows);

@@ -26,6 +26,28 @@ std::size_t run_length(std::span<const std::int64_t> rows, std::size_t longest) 
   return length;
 }
 
+struct ByteRange {
+  std::int64_t offset;
+  std::int64_t length;
+};
+
+/// Prefetching takes a system call a row, which is wasted on a file that is cached. A few of the
+/// rows tell whether it is, since they are a random sample.
+template <class Locate>
+void prefetch_rows(const DataInfo& info, const Spool& spool, std::span<const std::int64_t> rows,
+                   Locate locate) {
+  constexpr std::size_t probes = 8;
+  const ScratchFile* file = spool.file();
+  if (file == nullptr) return;
+  check_rows(info, rows);
+  const auto is_cached = [&](std::int64_t row) { return file->is_cached(locate(row).offset); };
+  if (std::ranges::all_of(rows.first(std::min(rows.size(), probes)), is_cached)) return;
+  for (const std::int64_t row : rows) {
+    const ByteRange bytes = locate(row);
+    file->prefetch(bytes.offset, bytes.length);
+  }
+}
+
 class DenseRows final : public PackedRows {
  public:
   DenseRows(DataInfo empty, std::int64_t memory_limit)
@@ -45,6 +67,12 @@ class DenseRows final : public PackedRows {
                    out.values.subspan(done * width, run * width));
       done += run;
     }
+  }
+
+  void expect(std::span<const std::int64_t> rows) const override {
+    const std::int64_t length = info().columns * std::int64_t{sizeof(float)};
+    prefetch_rows(info(), values_, rows,
+                  [&](std::int64_t row) { return ByteRange{row * length, length}; });
   }
 
   std::int64_t resident_bytes() const override { return values_.resident_bytes(); }
@@ -90,6 +118,14 @@ class SparseRows final : public PackedRows {
       read_run(rows[done], out.offsets.subspan(done, run + 1), out);
       done += run;
     }
+  }
+
+  void expect(std::span<const std::int64_t> rows) const override {
+    prefetch_rows(info(), entries_, rows, [&](std::int64_t row) {
+      std::array<std::int64_t, 2> ends;
+      offsets_.read(row * offset_bytes, std::span<std::int64_t>(ends));
+      return ByteRange{ends[0] * entry_bytes, (ends[1] - ends[0]) * entry_bytes};
+    });
   }
 
   std::int64_t resident_bytes() const override {

@@ -75,6 +75,17 @@ void ScratchFile::read(std::int64_t offset, std::span<const std::span<std::byte>
   }
 }
 
+bool ScratchFile::is_cached(std::int64_t offset) const {
+  std::byte byte{};
+  const iovec part{&byte, 1};
+  return preadv2(descriptor_, &part, 1, offset, RWF_NOWAIT) >= 0;
+}
+
+void ScratchFile::prefetch(std::int64_t offset, std::int64_t length) const {
+  // A length of zero would mean the rest of the file.
+  if (length > 0) posix_fadvise(descriptor_, offset, length, POSIX_FADV_WILLNEED);
+}
+
 void ScratchFile::fail(std::string_view action, int error) const {
   throw FitError(fmt::format(
       "cannot {} the scratch file for {} in {}: {}. Set TMPDIR to a writable folder with room for "

@@ -38,6 +38,8 @@ class Spool {
   /// Fills up to `ScratchFile::max_parts` parts in turn with the bytes from `offset` on.
   void scatter(std::int64_t offset, std::span<const std::span<std::byte>> parts) const;
 
+  /// Null while the bytes are in memory.
+  const ScratchFile* file() const { return file_.get(); }
   std::int64_t size() const { return size_; }
   std::int64_t resident_bytes() const { return file_ ? 0 : size_; }
 

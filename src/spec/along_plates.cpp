@@ -4,9 +4,10 @@
 #include <algorithm>
 
 #include "ppl/ops.hpp"
+#include "spec/data/selection.hpp"
 #include "spec/evaluator.hpp"
-#include "spec/labelled.hpp"
 #include "spec/recurrence.hpp"
+#include "spec/time_order.hpp"
 
 namespace ppl::spec {
 namespace {
@@ -133,7 +134,7 @@ Array Evaluator::dot(const Expr& call) {
   const PlateId plate = shared.front();
   if (is_new(inputs.plates[plate])) return as_fitted(call, fitted().evaluate(call));
   if (!inputs.plates[plate].subsampled()) return spec::dot(a, b, plate);
-  return over_all_rows(call, Reduction::Sum, plate, [&](Evaluator& block) {
+  return over_all_rows(call, Reduction::Dot, plate, [&](Evaluator& block) {
     return multiply(block.evaluate(arguments[0]), block.evaluate(arguments[1]));
   });
 }
@@ -160,6 +161,12 @@ Array Evaluator::first_step(const Expr& call) {
   const PlateId time = context_->plate(call.operands[1]);
   const PlateInfo& info = context_->inputs.plates[time];
   if (info.subsampled()) fail_subsampled(call, call.text, info);
+  if (info.alphabetical && !runs_forward(info.labels)) {
+    fail(call.operands[1].place,
+         fmt::format(R"(prev needs the rows of "{0}" in order, but only their spelling orders )"
+                     R"(them: {1}. List them in [plates], earliest first: {0} = [...])",
+                     info.name, some_of(all_of(info.labels))));
+  }
   if (const std::optional<std::string> fault = disorder(info.labels)) {
     fail(call.operands[1].place,
          fmt::format(R"(prev needs the rows of "{}" in order, but {}; sort them, earliest first)",

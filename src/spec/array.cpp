@@ -80,7 +80,7 @@ Tensor align(const Array& x, const PlateIds& plates) {
 
 Array spread(const Array& x, const PlateIds& plates, const Shape& shape, DType precision) {
   Array result = mapped(x, [&](const Tensor& part) {
-    const Tensor aligned = align({.tensor = part, .axes = x.axes}, plates);
+    Tensor aligned = align({.tensor = part, .axes = x.axes}, plates);
     if (aligned.shape() == shape) return aligned;
     // A literal has no precision until it has a shape.
     const bool is_literal = aligned.rank() == 0 && aligned.dtype() == DType::Float64;

@@ -61,7 +61,7 @@ class NewRun : public Run {
     });
     Array old;
     if (!is_forgotten && !is_summed_out) {
-      old = old_.send_unknown(statement, name);
+      old = old_.send_unknown(*shared_->fitted.context.declaration(name), name);
       old_.evaluator().bind(name, old);
     }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "graph/node.hpp"
@@ -26,6 +27,13 @@ namespace {
   known.insert(known.end(), {"softmax", "cumsum", "dot", "prev"});
   fail(call.place,
        fmt::format("unknown function \"{}\"{}", call.text, suggestion(call.text, known)));
+}
+
+/// What a latent has made of a gap's filler may lie outside it.
+bool has_limited_domain(const Elementwise& function) {
+  constexpr auto names =
+      std::to_array<std::string_view>({"/", "^", "log", "log10", "log1p", "sqrt", "lgamma"});
+  return std::ranges::count(names, function.name) > 0;
 }
 
 /// A gap in the branch that data do not choose is no gap.
@@ -213,8 +221,10 @@ Array Evaluator::elementwise(const Expr& expr) {
   Array result = joint_layout(operands);
 
   Tensors aligned;
-  for (const Array& operand : operands) {
-    aligned.push_back(align(result.latent ? filled(operand) : operand, result.axes));
+  for (Array operand : operands) {
+    if (result.latent) operand = filled(operand);
+    if (operand.latent && has_limited_domain(*function)) operand.tensor = where_present(operand, 1);
+    aligned.push_back(align(operand, result.axes));
   }
   result.tensor = function->apply(aligned);
   // The language has numbers alone: a comparison is 0 or 1.

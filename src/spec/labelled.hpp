@@ -1,8 +1,6 @@
 // Values that are labels: a plate's own, text columns, and classes.
 #pragma once
 
-#include <optional>
-#include <string>
 #include <vector>
 
 #include "spec/evaluator.hpp"
@@ -20,8 +18,5 @@ Array positions_in(const Array& x, const io::Labels& labels, const Inputs& input
 
 /// From positions among the rows of `classes`, to 0 or 1 along that plate.
 Array one_hot(const Array& positions, PlateId classes, const Inputs& inputs);
-
-/// If the labels are all numbers or all dates, and do not increase: `"3" comes after "4"`.
-std::optional<std::string> disorder(const io::Labels& labels);
 
 }  // namespace ppl::spec

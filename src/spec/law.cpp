@@ -72,6 +72,23 @@ const DistributionForm& find_form(const Expr& call) {
                                suggestion(call.text, distribution_names())));
 }
 
+/// A value for a missing argument that passes the distribution's checks.
+double valid_filler(const Slot& slot) {
+  constexpr double far = 1e9;
+  const std::string_view name = slot.name;
+  if (name == "low" || name == "high") return name == "low" ? -far : far;
+  if (name == "left" || name == "right") return 0;
+  return name == "probs" || name == "gate" ? 0.5 : 1;
+}
+
+/// The others' densities look for an exp, a sigmoid or a softmax in their argument, to stay on the
+/// log scale, and a mask would hide it.
+bool can_be_masked(const DistributionForm& form, const Slot& slot) {
+  const std::string_view name = slot.name;
+  return slot.kind == Kind::Number && form.name != "Poisson" && name != "probs" && name != "gate" &&
+         name != "mean";
+}
+
 }  // namespace
 
 bool names_plate(const Expr& call, const Expr& argument) {
@@ -85,7 +102,8 @@ Array as_latent(Array value, const Statement& statement, const Context& context)
   const Expr& call = statement.value;
   if (statement.kind != Statement::Kind::Draw || call.text != "Categorical") return value;
   for (const Expr& argument : call.operands) {
-    if (names_plate(call, argument)) value.levels.plate = context.plate(argument);
+    if (names_plate(call, argument))
+      value.levels.plate = context.inputs.plates[context.plate(argument)].base;
   }
   value.codes = value.tensor;
   value.is_text = true;
@@ -106,7 +124,10 @@ Law::Law(const Expr& call, Evaluator& evaluator)
     } else if (slot.kind == Kind::Base) {
       base_ = std::make_unique<Law>(*arguments[i], evaluator);
     } else {
-      values_[i] = filled(evaluator.evaluate(*arguments[i]));
+      Array& value = values_[i].emplace(evaluator.evaluate(*arguments[i]));
+      if (!value.latent || can_be_masked(*form_, slot)) {
+        value.tensor = where_present(value, valid_filler(slot));
+      }
     }
   }
   const auto check_own = [&](const PlateIds& plates, std::size_t slot) {
@@ -183,6 +204,26 @@ Array Law::present() const {
   for (const Array& part : parts) all.tensor = logical_and(all.tensor, align(part, all.axes));
   all.present = all.tensor;
   return all;
+}
+
+void Law::learn_only_from(const Array& observed) {
+  if (!observed.present.defined()) return;
+  if (base_) base_->learn_only_from(observed);
+  for (std::size_t i = 0; i < values_.size(); ++i) {
+    std::optional<Array>& value = values_[i];
+    if (!value || !value->latent || !can_be_masked(*form_, form_->slots[i])) continue;
+    const bool spans_them =
+        std::ranges::all_of(observed.plates(), [&](PlateId id) { return value->has(id); });
+    if (!spans_them) {
+      // Spread over a matrix, a value for each column would cost a special function for each
+      // element.
+      if (!value->plates().empty() || observed.plates().size() > 1) continue;
+      value = spread(*value, observed.axes, observed.present.shape(), context_->inputs.precision);
+    }
+    // The values stay, since a prediction draws those elements too.
+    value->tensor =
+        where(align(observed, value->axes), value->tensor, stop_gradient(value->tensor));
+  }
 }
 
 std::optional<PlateId> Law::classes(const Expr& subject, const Array& value) const {

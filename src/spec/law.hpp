@@ -23,6 +23,8 @@ class Law {
   Array present() const;
   /// If its values are classes, the plate that labels them. `subject` is what it is the law of.
   std::optional<PlateId> classes(const Expr& subject, const Array& value) const;
+  /// Keeps the elements that are not `observed` out of the gradient, whatever their arguments are.
+  void learn_only_from(const Array& observed);
   /// For a variable whose plates are `batch`, and then the events.
   Distribution over(const PlateIds& batch) const;
 

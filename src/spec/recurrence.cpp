@@ -92,9 +92,9 @@ class Recurrence {
                       const std::function<Tensor(Evaluator&, const Tensor&)>& step) const {
     const int axis = self.axis_of(time_);
     Tensors sequences{move_axis(extra, axis, 0)};
-    for (const auto& [expr, leaf] : leaves_) {
-      if (!leaf.has(time_)) continue;
-      mapped(leaf, [&, &leaf = leaf](const Tensor& part) {
+    for (const Expr* expr : series_) {
+      const Array& leaf = leaves_.at(expr);
+      mapped(leaf, [&](const Tensor& part) {
         return sequences.emplace_back(move_axis(part, leaf.axis_of(time_), 0));
       });
     }
@@ -127,6 +127,7 @@ class Recurrence {
       if (!leaves_.contains(&expr)) {
         wholes_[&expr] = outer_->evaluate_any(expr);
         (leaves_[&expr] = filled(wholes_[&expr])).present = {};
+        if (leaves_[&expr].has(time_)) series_.push_back(&expr);
       }
       return wholes_.at(&expr);
     }
@@ -157,8 +158,8 @@ class Recurrence {
   std::map<const Expr*, Array> at_one_step(const Tensors& carries, const Tensors& slices) const {
     std::map<const Expr*, Array> known = leaves_;
     std::size_t next = 1;
-    for (auto& [expr, leaf] : known) {
-      if (!leaf.has(time_)) continue;
+    for (const Expr* expr : series_) {
+      Array& leaf = known.at(expr);
       const int axis = leaf.axis_of(time_);
       leaf = mapped(leaf, [&](const Tensor&) { return expand_dims(slices[next++], axis); });
     }
@@ -185,6 +186,8 @@ class Recurrence {
   std::map<const Expr*, Array> firsts_, lagged_;
   /// The largest parts that do not mention the subject: as they are, and with their gaps filled.
   std::map<const Expr*, Array> wholes_, leaves_;
+  /// Those that vary over time, in an order that does not depend on their addresses.
+  std::vector<const Expr*> series_;
 };
 
 class ChainDensity : public Distribution::Density {

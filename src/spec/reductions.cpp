@@ -40,6 +40,7 @@ Tensor reduce_terms(const Monoid& monoid, const Term& term, Array x, PlateId pla
 Tensor by_folds(Reduction how, const Fold& fold, const Tensor& count) {
   const Term value = &Array::tensor;
   switch (how) {
+    case Reduction::Dot:
     case Reduction::Sum: return fold(summing, value);
     case Reduction::Mean: return fold(summing, value) / count;
     case Reduction::Sd: {
@@ -61,7 +62,8 @@ Array without_gaps(Reduction how, const Fold& fold, const Array& like, PlateId p
   const Tensor count =
       fold(summing, [](const Array& x) { return cast(x.present, x.tensor.dtype()); });
   Array result = reduced(like, plate, by_folds(how, fold, count));
-  result.present = count > (how == Reduction::Sd ? 1 : 0);
+  const std::int64_t needed = how == Reduction::Dot ? size : how == Reduction::Sd ? 2 : 1;
+  result.present = count >= needed;
   return result;
 }
 

@@ -11,7 +11,8 @@
 
 namespace ppl::spec {
 
-enum class Reduction : std::uint8_t { Sum, Mean, Sd, Max, Min, LogSumExp };
+/// `Dot` is a sum that is missing if any of its terms is.
+enum class Reduction : std::uint8_t { Dot, Sum, Mean, Sd, Max, Min, LogSumExp };
 
 std::optional<Reduction> find_reduction(std::string_view name);
 Names reduction_names();

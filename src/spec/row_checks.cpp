@@ -14,7 +14,6 @@
 #include "ppl/ops.hpp"
 #include "spec/data/filters.hpp"
 #include "spec/data/selection.hpp"
-#include "spec/scored.hpp"
 
 namespace ppl::spec {
 namespace {
@@ -147,9 +146,9 @@ class RowChecker {
     };
     const bool is_target = statement_->kind == Statement::Kind::Target;
     if (!is_target && find(counts).count > 0) {
-      fail(
-          statement_->subject.place,
-          fmt::format("{}; fill it in, or drop such rows with \"keep\" in [plates]", lack(counts)));
+      fail(statement_->subject.place,
+           lack(counts) + R"(; fill it in, or drop such rows in [plates]: keep = "x == x" keeps )"
+                          "those that have x");
     }
     if (!is_target && !context_->fitted) return;
     const std::int64_t count = find(uncovered).count;
@@ -284,8 +283,8 @@ void report_empty_rows(const Statement& statement, const Context& context) {
 
 void check_rows(const Statement& statement, const Scored& sketch, Context& context) {
   const RowChecker checker(statement, sketch, context);
+  checker.check_covariates();  // First, since a bound of the support may be one.
   checker.check_support();
-  checker.check_covariates();
   checker.report_missing();
   report_empty_rows(statement, context);
 }

@@ -112,15 +112,19 @@ void Run::observe(const Statement& statement) {
     ppl::observe(prefix_ + name, scored.distribution, scored.value.tensor,
                  batch_.plates(scored.plates));
   }
-  if (translation_->options.predicts) predict(name, scored, outcome.sites().front().value);
+  if (!translation_->options.predicts) return;
+  record_outcome(std::string(predicted_prefix) + name, scored, outcome.sites().front().value,
+                 scored.covered);
+  record_outcome(std::string(observed_prefix) + name, scored, scored.value.tensor, scored.observed);
 }
 
-void Run::predict(const std::string& name, const Scored& scored, const Tensor& drawn) {
-  Array value{.tensor = drawn, .axes = scored.plates};
+void Run::record_outcome(const std::string& name, const Scored& scored, const Tensor& values,
+                         const Array& present) {
+  Array value{.tensor = values, .axes = scored.plates};
   if (scored.classes) value = one_hot(value, *scored.classes, inputs());
   value.tensor = cast(value.tensor, inputs().precision);
-  inherit_gaps(value, {&scored.covered, 1});
-  record(std::string(predicted_prefix) + name, value);
+  inherit_gaps(value, {&present, 1});
+  record(name, value);
 }
 
 void Run::report(const Expr& name) {

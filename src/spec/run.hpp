@@ -47,7 +47,8 @@ class Run {
   void check_new(const Statement& statement) const;
   Scored checked_score(const Statement& statement);
   void observe(const Statement& statement);
-  void predict(const std::string& name, const Scored& scored, const Tensor& drawn);
+  void record_outcome(const std::string& name, const Scored& scored, const Tensor& values,
+                      const Array& present);
   void report(const Expr& name);
 
   Translation* translation_;

@@ -115,7 +115,9 @@ Scored observation(const Statement& statement, Evaluator& evaluator) {
   const Inputs& inputs = context.inputs;
   const Expr& subject = statement.subject;
   Array value = subject_of(statement, evaluator);
-  const Law law(statement.value, evaluator);
+  Law law(statement.value, evaluator);
+  const Array observed = presence(value, law.events());
+  law.learn_only_from(observed);
   if (subject.kind == Expr::Kind::Number && !law.events().empty()) {
     fail(subject.place, "one number cannot be a vector or a matrix");
   }
@@ -123,7 +125,7 @@ Scored observation(const Statement& statement, Evaluator& evaluator) {
       subject.kind == Expr::Kind::Number ? law.varied() : with_last(value.plates(), law.events());
   Scored scored{.plates = plates,
                 .distribution = law.over(batch_of(plates, law, statement, context)),
-                .observed = presence(value, law.events()),
+                .observed = observed,
                 .covered = law.present(),
                 .classes = law.classes(subject, value)};
   if (scored.classes) {

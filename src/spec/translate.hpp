@@ -15,6 +15,8 @@ namespace ppl::spec {
 /// Begins the name of the site that holds new draws of an observation: NaN where a covariate is
 /// missing, and for classes 0 or 1 along their plate.
 inline constexpr std::string_view predicted_prefix = "predicted/";
+/// The same for its data.
+inline constexpr std::string_view observed_prefix = "observed/";
 
 struct TranslateOptions {
   /// Whether to check the model against every row of the data when it first runs.

@@ -265,7 +265,7 @@ s[column] ~ HalfNormal(1)
 }
 
 TEST_CASE_FIXTURE(Conjugate, "a wrong call exits with 2 and says what is right") {
-  check_refused(*this, {}, "name a command: fit, plan, simulate, inspect or devices");
+  check_refused(*this, {}, "name a command: init, fit, plan, simulate, predict");
   check_refused(*this, {"fti", "s.toml"}, R"(unknown command "fti"; did you mean "fit"?)");
   check_refused(*this, {"fit", "s.toml"}, "--out is required");
   check_refused(*this, fit({"--epoch", "3"}), "did you mean \"--epochs\"?");

@@ -16,12 +16,11 @@ TEST_CASE_FIXTURE(Files, "however a table is saved, it gives the same columns") 
   const std::string clean = "county,y,ok\nNäs,1.5,TRUE\nCook,NA,FALSE\nNäs,-20,\n";
   const Strings savings = {
       clean,
-      "\xEF\xBB\xBF"
-      "county,y,ok\r\nNäs,1.5,True\r\nCook,,False\r\nNäs,-20,NA",
+      "\uFEFFcounty,y,ok\r\nNäs,1.5,True\r\nCook,,False\r\nNäs,-20,NA",
       "county;y;ok\nN\xE4s;1,5;true\nCook;#N/A;false\nN\xE4s;-20;\n",
       utf16(u"county\ty\tok\r\nNäs\t1.5\tTRUE\r\nCook\t.\tFALSE\r\nNäs\t-20\t\r\n", false),
-      "\"county\",\"y\",\"ok\"\n\"Näs\",\"1,5\",\"TRUE\"\n\" Cook "
-      "\",\"\",\"FALSE\"\n\"Näs\",\"-20\",\"\"\n",
+      std::string("\"county\",\"y\",\"ok\"\n\"Näs\",\"1,5\",\"TRUE\"\n\" Cook ") +
+          "\",\"\",\"FALSE\"\n\"Näs\",\"-20\",\"\"\n",
       "\ncounty,y,ok,,\n,,,,\nNäs,1.5,TRUE,,\n\nCook,nan,FALSE,,\nNäs,-20,,,\n,,,,\n",
       "Radon,,\n,,\n" + clean,
       "Radon, 1992\n" + clean,

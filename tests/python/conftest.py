@@ -4,7 +4,9 @@ import os
 import subprocess
 from pathlib import Path
 
+import pandas as pd
 import pytest
+from specs import STAND_STILL, Results
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -44,5 +46,34 @@ def fit(ppl, tmp_path):
         (tmp_path / "spec.toml").write_text(spec, encoding="utf-8")
         ppl("fit", "spec.toml", "--out", out, *options)
         return tmp_path / out
+
+    return run
+
+
+@pytest.fixture
+def csv(tmp_path):
+    """Writes NAME.csv from its columns, in which None is missing."""
+
+    def write(name, /, **columns):
+        pd.DataFrame(columns, dtype=object).to_csv(
+            tmp_path / f"{name}.csv", index=False, na_rep="NA"
+        )
+
+    return write
+
+
+@pytest.fixture
+def at_start(fit):
+    """The results of a spec at its starting values, in float64."""
+    return lambda spec: Results(fit(spec, *STAND_STILL, "--force"))
+
+
+@pytest.fixture
+def refusal(ppl, tmp_path):
+    """The message for a spec that is wrong."""
+
+    def run(spec):
+        (tmp_path / "spec.toml").write_text(spec, encoding="utf-8")
+        return ppl("fit", "spec.toml", "--out", "refused", status=2).stderr
 
     return run

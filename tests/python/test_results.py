@@ -175,3 +175,22 @@ y ~ Normal(mu * z, 1)
     draws = open_posterior(folder).z
     assert draws.dtype == np.int32
     np.testing.assert_allclose(draws.mean(["chain", "draw"]), p, atol=0.05)
+
+
+def test_a_categorical_latent_has_the_labels_of_its_classes(fit):
+    y, mu, w = np.array([0, 3]), np.array([-1, 2]), np.array([0.3, 0.7])
+    spec = f"""
+data.y = {{ values = {y.tolist()}, dims = ["point"] }}
+data.mu = {{ values = {mu.tolist()}, dims = ["kind"] }}
+data.w = {{ values = {w.tolist()}, dims = ["kind"] }}
+plates.kind = ["low", "high"]
+model.code = '''
+sigma ~ LogNormal(0, 0.0001)
+z[point] ~ Categorical(w, kind)
+y ~ Normal(mu[z], sigma)
+'''
+"""
+    joint = w * np.exp(-((y[:, None] - mu) ** 2) / 2)
+    summary = pd.read_csv(fit(spec) / "summary.csv", index_col="name")
+    found = summary.loc[["z[1,low]", "z[1,high]", "z[2,low]", "z[2,high]"], "mean"]
+    np.testing.assert_allclose(found, (joint / joint.sum(1, keepdims=True)).ravel(), atol=2e-3)

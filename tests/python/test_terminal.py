@@ -53,7 +53,7 @@ def test_a_log_gets_plain_lines_and_a_summary(ppl, tmp_path):
 
 def test_quiet_leaves_warnings_and_verbose_adds_stages(ppl, tmp_path):
     """The file draws a warning, each of the four times that it is read."""
-    (tmp_path / "y.csv").write_text("1,2\n3,4\n")
+    (tmp_path / "y.csv").write_text("a,b\n1,2\n2,4\n3,1\n4,0\n5,2\n")
     (tmp_path / "spec.toml").write_text("""
 data.y = { file = "y.csv", dims = ["row", "column"] }
 data.again = { file = "y.csv", dims = ["row", "column"] }
@@ -73,7 +73,9 @@ y ~ Normal(m + again, 1)
     assert record["warnings"] == [warning.removeprefix("warning: ")]
 
 
-@pytest.mark.parametrize("command", ["fit", "plan", "simulate", "inspect", "devices"])
+@pytest.mark.parametrize(
+    "command", ["init", "fit", "plan", "simulate", "predict", "summary", "inspect", "devices"]
+)
 def test_each_command_has_examples_of_its_own(ppl, command):
     examples = ppl(command, "--help").stdout.split("Examples:")[1]
     assert {line.split()[1] for line in examples.strip().splitlines()} == {command}

@@ -39,7 +39,11 @@ void set_numbers(Variable& variable, Numbers numbers, DType precision,
     throw Error(fmt::format("{}: {} is too large for {}", location(huge - numbers.values.begin()),
                             *huge, to_string(precision)));
   }
-  variable.numbers = {.plates = variable.plates, .values = to_tensor(numbers, precision)};
+  // Filters must tell 20240101 from 20240100. They narrow the numbers when they are done.
+  const bool is_long =
+      std::ranges::any_of(numbers.values, [](double x) { return std::abs(x) > 1 << 24; });
+  variable.numbers = {.plates = variable.plates,
+                      .values = to_tensor(numbers, is_long ? DType::Float64 : precision)};
 }
 
 void set_codes(ReadVariable& read, io::Column text, const std::vector<std::int64_t>& shape) {

@@ -54,7 +54,7 @@ class Entry {
   void open_table();
   void add_columns(const std::shared_ptr<const io::Table>& table, std::size_t axis);
   void rename();
-  void label_rows(const std::string& column);
+  void label_rows(const std::string& name);
   ReadVariable read_whole(Variable variable, const Need& need, DType precision) const;
 
   const DataEntry* data_;

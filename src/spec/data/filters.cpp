@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
 
 #include "ppl/eval.hpp"
@@ -52,24 +53,46 @@ Along first_matrix(const Inputs& inputs, PlateId plate, const PlateEntry& entry,
                                 key, entry.name));
 }
 
+/// How many values are present in each row of the plate.
+std::vector<double> present_counts(const Along& along) {
+  const DataInfo& info = along.matrix.info();
+  std::vector<double> counts(along.axis == 0 ? info.rows : info.columns);
+  Flags absent(along.axis == 0 ? info.columns : info.rows);
+  for (const Stored& gaps : along.variable->gaps) {
+    if (gaps.matrix) {
+      std::ranges::transform(counts, totals_along(*gaps.matrix, along.axis), counts.begin(),
+                             std::minus<>());
+    } else if (gaps.plates == PlateIds{along.variable->plates[1 - along.axis]}) {
+      const std::vector<double> flags = to_vector(gaps.values);
+      for (std::size_t i = 0; i < flags.size(); ++i) absent[i] = absent[i] || flags[i] != 0;
+    }
+  }
+  const auto others = static_cast<double>(std::ranges::count(absent, false));
+  for (double& count : counts) count += others;
+  return counts;
+}
+
 /// Counts are first scaled to equal totals and logged, or the largest would always win.
 std::vector<double> variances(const Along& along) {
   const DataInfo& info = along.matrix.info();
   const bool are_counts = info.whole_numbers && info.min >= 0;
   const std::vector<double> depths = totals_along(along.matrix, 1 - along.axis);
-  const auto count = static_cast<double>(depths.size());
-  std::vector<double> sums(along.axis == 0 ? info.rows : info.columns);
+  const std::vector<double> counts = present_counts(along);
+  const double mean_depth = info.sum / std::ranges::max(counts);
+  std::vector<double> sums(counts.size());
   std::vector<double> squares(sums.size());
   for_each_row(along.matrix, [&](std::int64_t row, auto columns, auto values) {
     for (std::size_t i = 0; i < values.size(); ++i) {
       const std::int64_t own = along.axis == 0 ? row : columns[i];
       const double depth = depths[along.axis == 0 ? columns[i] : row];
-      const double x = are_counts ? std::log1p(values[i] * info.sum / count / depth) : values[i];
+      const double x = are_counts ? std::log1p(values[i] * mean_depth / depth) : values[i];
       sums[own] += x;
       squares[own] += x * x;
     }
   });
-  for (std::size_t i = 0; i < sums.size(); ++i) squares[i] -= sums[i] * sums[i] / count;
+  for (std::size_t i = 0; i < sums.size(); ++i) {
+    squares[i] = counts[i] < 2 ? 0 : (squares[i] - sums[i] * sums[i] / counts[i]) / (counts[i] - 1);
+  }
   return squares;
 }
 
@@ -116,10 +139,8 @@ void drop_emptied_levels(Inputs& inputs, const std::map<PlateId, Names>& before)
   }
 }
 
-}  // namespace
-
-void apply_filters(const std::vector<PlateEntry>& plates, const Statements& statements,
-                   Inputs& inputs) {
+void filter_rows(const std::vector<PlateEntry>& plates, const Statements& statements,
+                 Inputs& inputs) {
   const auto filters = [](const PlateEntry& entry) {
     return entry.keep || entry.min_total > 0 || entry.top_variable > 0;
   };
@@ -154,6 +175,18 @@ void apply_filters(const std::vector<PlateEntry>& plates, const Statements& stat
               fmt::format(R"(which vary least in "{}")", along.variable->name));
   });
   drop_emptied_levels(inputs, in_use);
+}
+
+}  // namespace
+
+void apply_filters(const std::vector<PlateEntry>& plates, const Statements& statements,
+                   Inputs& inputs) {
+  filter_rows(plates, statements, inputs);
+  for (Variable& variable : inputs.variables) {
+    Tensor& values = variable.numbers.values;
+    if (!values.defined() || values.rank() == 0 || values.dtype() == inputs.precision) continue;
+    values = computed(cast(values, inputs.precision));
+  }
 }
 
 std::vector<double> totals_along(const Data& matrix, std::size_t axis) {

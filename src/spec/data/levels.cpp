@@ -24,6 +24,19 @@ Names used_texts(const Variable& column) {
   return used;
 }
 
+bool is_number(const std::string& text) { return number_in(text).has_value(); }
+
+/// pandas writes a column of whole numbers with ".0" once it has a gap.
+void check_spelling(const Names& sorted, const PlateInfo& plate) {
+  const auto first = std::ranges::adjacent_find(
+      sorted, [](const std::string& a, const std::string& b) { return b == a + ".0"; });
+  if (first == sorted.end()) return;
+  throw Error(
+      fmt::format(R"(the columns that index plate "{0}" hold both "{1}" and "{1}.0"; spell )"
+                  "them alike, or list its labels in [plates] if they do differ",
+                  plate.name, *first));
+}
+
 }  // namespace
 
 void label_from_columns(Inputs& inputs, PlateId plate, const std::vector<const Variable*>& columns,
@@ -40,13 +53,17 @@ void label_from_columns(Inputs& inputs, PlateId plate, const std::vector<const V
   for (const Variable* column : columns) add(others, used_texts(*column));
 
   std::ranges::sort(others);
-  const bool are_numbers = std::ranges::all_of(
-      others, [](const std::string& text) { return number_in(text).has_value(); });
-  if (are_numbers) std::ranges::stable_sort(others, {}, number_in);
+  const bool are_numbers = std::ranges::all_of(others, is_number);
+  if (are_numbers) {
+    std::ranges::stable_sort(others, {}, number_in);
+    check_spelling(others, inputs.plates[plate]);
+  }
   labels.insert(labels.end(), others.begin(), others.end());
   inputs.set_labels(plate, io::Labels(labels));
   inputs.plates[plate].from_columns = true;
-  inputs.plates[plate].alphabetical = !are_numbers;
+  // Stored categories are sorted too, unless someone chose their order.
+  inputs.plates[plate].alphabetical =
+      !are_numbers || (std::ranges::is_sorted(labels) && !std::ranges::all_of(labels, is_number));
 }
 
 Names unknown_levels(const Inputs& inputs, const Variable& column) {

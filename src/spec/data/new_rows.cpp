@@ -17,14 +17,16 @@ using Rows = PlateInfo::Rows;
 
 /// Even the same path may hold other rows by now, so an entry is new once it is given again.
 std::vector<const DataEntry*> new_entries(const Spec& spec, const Spec& fitted_spec) {
-  const std::span overrides = std::span(spec.overrides).subspan(fitted_spec.overrides.size());
   std::vector<const DataEntry*> entries;
   for (const DataEntry& data : spec.data) {
     const auto gives_it = [&](const std::string& assignment) {
       const std::vector<Value> keys = parse_override({assignment});
       return keys[0].key == "data" && (keys.size() == 1 || keys[1].key == data.name);
     };
-    if (std::ranges::any_of(overrides, gives_it)) entries.push_back(&data);
+    if (std::ranges::count_if(spec.overrides, gives_it) >
+        std::ranges::count_if(fitted_spec.overrides, gives_it)) {
+      entries.push_back(&data);
+    }
   }
   return entries;
 }

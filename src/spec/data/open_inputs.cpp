@@ -128,6 +128,8 @@ Inputs open_inputs(const Spec& spec, AbsentData absent) {
   opener.select();
   index_plates(opener, spec);
   check_sizes(spec, inputs);
+  // What waits to be drawn has nothing to filter by.
+  if (std::ranges::any_of(inputs.variables, &Variable::absent)) return std::move(inputs);
   apply_filters(spec.plates, spec.statements, inputs);
   return std::move(inputs);
 }

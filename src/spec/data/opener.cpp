@@ -17,6 +17,13 @@ bool names(const Mention& mention, const Variable& variable) {
   return mention.name == variable.name || mention.name == variable.full_name();
 }
 
+/// The header of a square matrix orders its rows too, whatever order other files have.
+void share_labels(io::Labels& rows, io::Labels& columns) {
+  if (rows.size() != columns.size()) return;
+  if (rows.is_numbered()) rows = columns;
+  if (columns.is_numbered()) columns = rows;
+}
+
 }  // namespace
 
 Opener::Opener(const Spec& spec, const std::vector<const DataEntry*>& data, AbsentData absent)
@@ -58,7 +65,9 @@ void Opener::list_plates() {
     const auto indexes = [&outcome = outcome](const PlateEntry& entry) {
       return std::ranges::count(entry.from, outcome, &Mention::name) > 0;
     };
-    if (is_data(outcome) && std::ranges::none_of(spec_->plates, indexes)) add(plate);
+    if (is_data(outcome) && std::ranges::none_of(spec_->plates, indexes)) {
+      add(without_primes(plate));
+    }
   }
   for (const std::string& name : usage_.plates) {
     if (inputs.find_plate(without_primes(name))) add(name);
@@ -93,7 +102,8 @@ Entry::Need Opener::need_of(const Variable& unread) const {
   if (need.index) return need;
 
   const auto outcome = usage_.outcomes.find(unread.name);
-  const std::string& name = outcome == usage_.outcomes.end() ? unread.name : outcome->second;
+  const std::string name =
+      outcome == usage_.outcomes.end() ? unread.name : without_primes(outcome->second);
   const std::optional<PlateId> plate = inputs.find_plate(name);
   if (plate && std::ranges::count(unread.plates, *plate) == 0 && (need.values || !is_sized(name))) {
     need.index = plate;
@@ -140,12 +150,14 @@ std::vector<Witness> Opener::witnesses(PlateId plate, bool declared) {
   }
   for (const Entry& entry : entries_) {
     const DataEntry& data = entry.data();
+    const std::size_t first = all.size();
     for (std::size_t axis = 0; axis < entry.axes().size(); ++axis) {
       const PlateId own = *inputs.find_plate(data.dims[axis]);
       if (inputs.plates[own].base != plate) continue;
       all.push_back({fmt::format("\"{}\"", data.name), data.place, entry.axes()[axis],
                      &selections_[{data.name, own}]});
     }
+    if (all.size() == first + 2) share_labels(all[first].labels, all.back().labels);
   }
   return all;
 }

@@ -7,6 +7,8 @@
 
 #include "io/hdf5_output.hpp"
 #include "ppl/version.hpp"
+#include "spec/jobs/stored_inputs.hpp"
+#include "spec/jobs/stored_lists.hpp"
 #include "spec/toml_text.hpp"
 
 namespace ppl::spec {
@@ -17,50 +19,6 @@ namespace hdf5 = io::hdf5;
 
 constexpr std::int64_t format = 1;
 constexpr const char* format_attribute = "ppl_checkpoint_format";
-
-// Small values, each written beside the function that reads it.
-
-void write_count(const hdf5::Object& object, const std::string& name, std::int64_t count) {
-  object.set_list_attribute(name, hdf5::Extents{count});
-}
-
-std::string read_text_attribute(const hdf5::Object& object, const std::string& name) {
-  std::optional<std::string> text = object.text_attribute(name);
-  if (!text) object.fail(fmt::format("the attribute \"{}\" is missing", name));
-  return *text;
-}
-
-void write_texts(const hdf5::Group& group, const std::string& name, const Names& texts) {
-  const hdf5::Dataset list = group.create_dataset(name, hdf5::Element::Text, {std::ssize(texts)});
-  list.write_text(0, texts);
-  group.flush();
-}
-
-Names read_texts(const hdf5::Group& group, const std::string& name) {
-  const hdf5::Dataset list = group.dataset(name);
-  return list.read_text(0, list.length());
-}
-
-void write_reals(const hdf5::Group& group, const std::string& name,
-                 const std::vector<double>& values) {
-  const hdf5::Extents shape{std::ssize(values)};
-  const hdf5::Dataset list = group.create_dataset(name, hdf5::Element::Float64, shape);
-  list.write({{0}, shape}, values);
-  group.flush();
-}
-
-std::vector<double> read_reals(const hdf5::Group& group, const std::string& name) {
-  const hdf5::Dataset list = group.dataset(name);
-  std::vector<double> values(list.length());
-  list.read({{0}, {list.length()}}, values);
-  return values;
-}
-
-double read_real(const hdf5::Group& group, const std::string& name) {
-  const std::vector<double> values = read_reals(group, name);
-  if (values.size() != 1) group.fail(fmt::format("\"{}\" should be one number", name));
-  return values.front();
-}
 
 void write_table(const hdf5::Group& group, const Identity::Table& table) {
   Names keys;
@@ -81,8 +39,6 @@ Identity::Table read_table(const hdf5::Group& group) {
   for (std::size_t i = 0; i < keys.size(); ++i) table[keys[i]] = values[i];
   return table;
 }
-
-// The groups.
 
 void write_spec(const hdf5::Group& group, const Spec& spec) {
   group.set_attribute("text", spec.source->text);
@@ -177,6 +133,19 @@ Identity Checkpoint::identity() const {
           read_table(group.group("data"))};
 }
 
+Inputs Checkpoint::inputs() const {
+  const Spec fitted = spec();
+  const auto reopen = [fitted, data = identity().data] {
+    Inputs inputs = open_inputs(fitted);
+    const Identity now = identify(fitted, inputs);
+    if (const auto change = difference({now.model, now.settings, data}, now)) {
+      throw Error(fmt::format("this needs a matrix as it was fitted, but {}", *change));
+    }
+    return inputs;
+  };
+  return load_inputs(root_.group("inputs"), fitted.fit.precision, reopen);
+}
+
 Course Checkpoint::course() const {
   const hdf5::Group group = root_.group("course");
   Course course{.elbos = read_reals(group, "elbos"),
@@ -216,6 +185,7 @@ void write_checkpoint(const fs::path& folder, const FitProblem& problem, const C
   root.set_attribute("ppl_version", std::string(version));
   write_spec(root.create_group("spec"), problem.spec);
   write_identity(root.create_group("identity"), problem.identity);
+  store_inputs(root.create_group("inputs"), problem.inputs);
   write_course(root.create_group("course"), course);
   store_state(root.create_group(state_path(course.attempt)), svi);
   if (course.best && *course.best != course.attempt) {

@@ -37,6 +37,8 @@ class Checkpoint {
   /// fit's working directory. Its seed is that of the attempt held here; `init`, `restarts`, the
   /// device and the threads have their defaults.
   Spec spec(const std::vector<Override>& extra = {}) const;
+  /// As they were fitted. A large matrix is read from its file once its rows are needed.
+  Inputs inputs() const;
   Identity identity() const;
   Course course() const;
 

@@ -76,6 +76,20 @@ std::string to_json(const FitRecord& record, const Spec& spec) {
   return dump(json);
 }
 
+std::string to_json(const PredictRecord& record, const std::filesystem::path& fitted,
+                    const Spec& spec) {
+  Json json;
+  json["fit"] = std::filesystem::absolute(fitted).string();
+  json["new_plates"] = record.new_plates;
+  json["steps"] = record.steps;
+  json["draws"] = record.draws;
+  json["seed"] = spec.fit.seed;
+  json["version"] = version;
+  json["warnings"] = record.warnings;
+  json["overrides"] = spec.overrides;
+  return dump(json);
+}
+
 std::string to_json(const Plan& plan) {
   Json json;
   json["planned_bytes"] = plan.memory.planned_bytes();

@@ -5,11 +5,14 @@
 
 #include "spec/jobs/fit.hpp"
 #include "spec/jobs/plan.hpp"
+#include "spec/jobs/predict.hpp"
 
 namespace ppl::spec {
 
 /// run.json.
 std::string to_json(const FitRecord& record, const Spec& spec);
+std::string to_json(const PredictRecord& record, const std::filesystem::path& fitted,
+                    const Spec& spec);
 std::string to_json(const Plan& plan);
 
 }  // namespace ppl::spec

@@ -50,8 +50,10 @@ Outputs fitted_outputs(const SVI& svi, const Spec& spec, const Inputs& inputs) {
 std::vector<io::Dimension> dimensions_of(const SiteInfo& site, const Inputs& inputs) {
   std::vector<io::Dimension> dimensions;
   dimensions.reserve(site.plates.size());
-  for (const std::string& name : site.plates)
-    dimensions.push_back({name, inputs.plate(name).labels});
+  for (const std::string& name : site.plates) {
+    const PlateInfo& plate = inputs.plate(name);
+    dimensions.push_back({plate.name, plate.labels});
+  }
   return dimensions;
 }
 

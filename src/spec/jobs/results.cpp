@@ -6,13 +6,13 @@
 #include <ostream>
 
 #include "io/atomic_file.hpp"
+#include "io/csv.hpp"
 #include "ppl/eval.hpp"
 #include "ppl/version.hpp"
 
 namespace ppl::spec {
 namespace {
 
-constexpr std::int64_t largest_summarised = 100'000;
 constexpr int first_few = 3;
 
 std::vector<std::int64_t> sizes_of(const Tensor& values) {
@@ -21,24 +21,13 @@ std::vector<std::int64_t> sizes_of(const Tensor& values) {
   return sizes;
 }
 
-std::string csv_field(const std::string& text) {
-  if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
-  std::string field = "\"";
-  for (const char c : text) field.append(c == '"' ? 2 : 1, c);
-  return field + '"';
-}
-
-std::string element_name(const std::string& variable, const Names& labels) {
-  return labels.empty() ? variable : fmt::format("{}[{}]", variable, fmt::join(labels, ","));
-}
-
 void write_line(std::ostream& out, const SummaryLine& line, DType precision) {
   // The fewest digits that give the stored value back.
   const auto field = [&](double value) {
     return precision == DType::Float64 ? fmt::format(",{}", value)
                                        : fmt::format(",{}", static_cast<float>(value));
   };
-  out << csv_field(line.name) << field(line.row.mean);
+  out << io::csv_field(line.name) << field(line.row.mean);
   if (!line.has_spread) {
     out << ",,,,\n";
     return;
@@ -59,6 +48,10 @@ io::DrawsWriter::Variable variable_of(const Output& output, DrawsGroup::Of of, D
 }
 
 }  // namespace
+
+std::string element_name(const std::string& variable, const Names& labels) {
+  return labels.empty() ? variable : fmt::format("{}[{}]", variable, fmt::join(labels, ","));
+}
 
 std::vector<SummaryLine> write_summary(const std::filesystem::path& file,
                                        const Estimates& estimates) {
@@ -116,7 +109,7 @@ void write_draws(io::DrawsWriter& file, SVI& svi, const DrawsGroup& group,
   file.annotate("inference_method", "variational");
   file.annotate("guide", settings.guide);
 
-  const Predictive predictive = svi.predictive({.draws = group.draws});
+  const Predictive predictive = svi.predictive({.draws = std::max(group.draws, 1)});
   for (const Output& output : group.outputs) {
     const auto write = [&](const Draw& draw) {
       file.write(output.name, draw.number, draw.start, sizes_of(draw.values),

@@ -13,15 +13,20 @@
 
 namespace ppl::spec {
 
+inline constexpr std::int64_t largest_summarised = 100'000;
+
+/// "A[3,CD4]".
+std::string element_name(const std::string& variable, const Names& labels);
+
 /// A line of summary.csv.
 struct SummaryLine {
-  /// "A[3,CD4]".
   std::string name;
   bool has_spread = false;
   Estimate::Row row;
 };
 
-/// Leaves out those of more than 100,000 elements. Returns the first few lines of each of the rest.
+/// Leaves out those of more than `largest_summarised` elements. Returns the first few lines of each
+/// of the rest.
 std::vector<SummaryLine> write_summary(const std::filesystem::path& file,
                                        const Estimates& estimates);
 void write_moments(const std::filesystem::path& file, const Estimates& estimates);
@@ -30,10 +35,10 @@ void write_moments(const std::filesystem::path& file, const Estimates& estimates
 struct DrawsGroup {
   enum class Of : std::uint8_t { Values, LogLikelihoods };
 
-  /// "posterior", "posterior_predictive", "predictions" or "log_likelihood".
+  /// "posterior", "posterior_predictive", "observed_data" or "log_likelihood".
   std::string name;
   Outputs outputs;
-  /// Groups with the same number of draws are joint.
+  /// Groups with the same number of draws are joint. Data have 0.
   int draws = 0;
   /// A log likelihood lacks the dimensions of one event, which are dropped from the output's end.
   Of of = Of::Values;

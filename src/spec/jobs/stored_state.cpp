@@ -8,6 +8,7 @@
 
 #include "io/hdf5_output.hpp"
 #include "spec/hash.hpp"
+#include "spec/jobs/stored_lists.hpp"
 
 namespace ppl::spec {
 namespace {
@@ -111,15 +112,6 @@ NamedTensors load_parameters(const hdf5::Group& group, const NameFilter& wanted)
                                                     : read_constant<float>(dataset);
   }
   return values;
-}
-
-std::int64_t count_attribute(const hdf5::Object& object, const std::string& name) {
-  const std::vector<std::int64_t> numbers = object.integer_attribute(name);
-  if (numbers.size() != 1 || numbers.front() < 0) {
-    object.fail(fmt::format("the attribute \"{}\" should be one count, but is [{}]", name,
-                            fmt::join(numbers, ", ")));
-  }
-  return numbers.front();
 }
 
 }  // namespace ppl::spec

@@ -18,7 +18,4 @@ void load_state(const io::hdf5::Group& group, Trainer& trainer);
 /// As constants.
 NamedTensors load_parameters(const io::hdf5::Group& group, const NameFilter& wanted);
 
-/// An attribute that must be one integer, and not negative.
-std::int64_t count_attribute(const io::hdf5::Object& object, const std::string& name);
-
 }  // namespace ppl::spec

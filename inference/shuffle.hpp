@@ -1,0 +1,28 @@
+// The rows of one plate for each step: every row once an epoch, in a new random order.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "effects/minibatches.hpp"
+
+namespace ppl {
+
+/// The rows follow from the key and the number of the step, so a checkpoint keeps nothing of it.
+class Shuffle {
+ public:
+  Shuffle(const SubsampledPlate& plate, std::uint64_t key);
+
+  /// Also tells the plate's data of the rows of the step after, so that they can read ahead.
+  void select(SubsampledPlate& plate, std::int64_t step);
+
+ private:
+  void draw(const SubsampledPlate& plate, std::int64_t step);
+
+  std::uint64_t key_;
+  /// The step that `rows_` were drawn for.
+  std::int64_t step_ = -1;
+  std::vector<std::int64_t> rows_;
+};
+
+}  // namespace ppl

@@ -1,0 +1,38 @@
+// From a folder of results to predictions: for the rows that were fitted, or for new ones.
+//
+//   predict("results", {.overrides = {{"data.houses.file=new.csv"}}}, {.folder = "new"}, monitor);
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "spec/data/new_rows.hpp"
+#include "spec/jobs/monitor.hpp"
+#include "spec/jobs/output_folder.hpp"
+#include "spec/jobs/results.hpp"
+
+namespace ppl::spec {
+
+struct PredictRequest {
+  std::vector<Override> overrides{};
+  NewLevels new_levels = NewLevels::Refuse;
+  bool log_likelihood = false;
+};
+
+struct PredictRecord {
+  /// If so, nothing was written.
+  bool interrupted = false;
+  /// The plates that have new rows or levels.
+  Names new_plates{};
+  /// Those taken to fit the latents of these.
+  std::int64_t steps = 0;
+  int draws = 0;
+  Names warnings{};
+  /// The first few lines of each variable in summary.csv.
+  std::vector<SummaryLine> first_lines{};
+};
+
+PredictRecord predict(const std::filesystem::path& fitted, const PredictRequest& request,
+                      const Destination& destination, Monitor& monitor);
+
+}  // namespace ppl::spec

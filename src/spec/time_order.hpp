@@ -1,0 +1,17 @@
+// Whether a plate's labels run forward in time, as `prev` needs them to.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "io/labels.hpp"
+
+namespace ppl::spec {
+
+/// Whether they are all numbers or all dates, and increase.
+bool runs_forward(const io::Labels& labels);
+
+/// If they are all numbers or all dates, and do not increase: `"3" comes after "4"`.
+std::optional<std::string> disorder(const io::Labels& labels);
+
+}  // namespace ppl::spec
