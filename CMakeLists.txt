@@ -26,6 +26,7 @@ find_package(Threads REQUIRED)
 find_package(hwy CONFIG REQUIRED)
 find_package(fmt CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
+find_package(Eigen3 3.4 CONFIG REQUIRED)
 
 # The settings of every target of ours that sees internal headers.
 function(ppl_internal target)
@@ -54,6 +55,15 @@ add_library(ppl::ppl ALIAS ppl_core)
 ppl_internal(ppl_core)
 target_include_directories(ppl_core PUBLIC include)
 target_link_libraries(ppl_core PRIVATE hwy::hwy spdlog::spdlog Threads::Threads ${CMAKE_DL_LIBS})
+
+# The only sources that see Eigen.
+ppl_sources(direct_sources inference/direct)
+add_library(ppl_direct OBJECT ${direct_sources})
+ppl_internal(ppl_direct)
+target_include_directories(ppl_direct PRIVATE include)
+target_link_libraries(ppl_direct PRIVATE Eigen3::Eigen)
+target_compile_definitions(ppl_direct PRIVATE EIGEN_NO_DEBUG)
+target_sources(ppl_core PRIVATE $<TARGET_OBJECTS:ppl_direct>)
 
 # Every GPU module starts with this text, four parts of which the CPU compiles as code.
 set(prelude_parts gpu/codegen/platform.inl src/device/formulas.inl src/device/special.inl

@@ -68,17 +68,17 @@ int main() {
   const Tensors fitted =
       svi.evaluate([&] { return Tensors{decode(codes), decode(encode(unseen).mean())}; });
 
-  Verdict verdict;
+  Checks checks;
   const Tensor by_truth = log_likelihoods(unseen, spots(codes));
   const Tensor by_fit = log_likelihoods(unseen, fitted[0]);
-  verdict.expect("nats lost on a new image, against the true model",
-                 mean(logsumexp(by_truth, 1) - logsumexp(by_fit, 1)), -0.2, 0.6);
+  checks.expect("nats lost on a new image, against the true model",
+                mean(logsumexp(by_truth, 1) - logsumexp(by_fit, 1)), -0.2, 0.6);
 
   // The posterior mean under the true model is the best that any denoiser can do. The noisy
   // image itself is over four times as far off.
   const Tensor ideal = matmul(softmax(by_truth, 1), sigmoid(spots(codes)));
   const Tensor clean = sigmoid(new_logits);
-  verdict.expect("error of a denoised new image, over the least possible",
-                 rms(sigmoid(fitted[1]) - clean) / rms(ideal - clean), 0.9, 2);
-  return verdict.exit_code();
+  checks.expect("error of a denoised new image, over the least possible",
+                rms(sigmoid(fitted[1]) - clean) / rms(ideal - clean), 0.9, 2);
+  return checks.exit_code();
 }

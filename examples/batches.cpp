@@ -47,20 +47,19 @@ int main() {
           {.elbo = {.closed_form_kl = true}});
   svi.run(steps);
 
-  Verdict verdict;
+  Checks checks;
   const Posterior posterior = svi.posterior();
   // The factors can be rotated at no cost, so only their product has a truth to compare with.
   const Tensor biology = matmul(posterior.mean("z"), posterior.mean("A"));
-  verdict.expect("correlation with the truth: the factors' product",
-                 correlation(biology, true_biology), 0.9, 1);
-  verdict.expect("  the batch effects", correlation(posterior.mean("shift"), true_shift), 0.97, 1);
-  verdict.expect("  the log concentrations",
-                 correlation(log(posterior.mean("concentration")), log(true_concentration)), 0.8,
-                 1);
+  checks.expect("correlation with the truth: the factors' product",
+                correlation(biology, true_biology), 0.9, 1);
+  checks.expect("  the batch effects", correlation(posterior.mean("shift"), true_shift), 0.97, 1);
+  checks.expect("  the log concentrations",
+                correlation(log(posterior.mean("concentration")), log(true_concentration)), 0.8, 1);
 
   // WAIC estimates the log likelihood of new counts, which cannot beat that under the truth.
   const auto [log_mean, variance] = svi.predictive({.draws = 50}).pointwise_fit("counts");
-  verdict.expect("WAIC for each count, less the true log likelihood",
-                 mean(log_mean - variance) - mean(truth.log_prob(counts.tensor())), -0.03, 0);
-  return verdict.exit_code();
+  checks.expect("WAIC for each count, less the true log likelihood",
+                mean(log_mean - variance) - mean(truth.log_prob(counts.tensor())), -0.03, 0);
+  return checks.exit_code();
 }

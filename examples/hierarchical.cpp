@@ -40,19 +40,19 @@ int main() {
   for (const char* site : {"mean", "spread", "noise"})
     std::cout << site << ": " << posterior.mean(site) << " +- " << posterior.sd(site) << '\n';
 
-  Verdict verdict;
+  Checks checks;
   // Each range is about three sds of the exact posterior.
-  verdict.expect("error of the mean", posterior.mean("mean") - true_mean, -0.3, 0.3);
-  verdict.expect("error of the spread", posterior.mean("spread") - true_spread, -0.27, 0.27);
-  verdict.expect("error of the noise", posterior.mean("noise") - true_noise, -0.14, 0.14);
+  checks.expect("error of the mean", posterior.mean("mean") - true_mean, -0.3, 0.3);
+  checks.expect("error of the spread", posterior.mean("spread") - true_spread, -0.27, 0.27);
+  checks.expect("error of the noise", posterior.mean("noise") - true_noise, -0.14, 0.14);
 
   const Tensor alone = segment_sum(x * y, group_of, groups) / segment_sum(x * x, group_of, groups);
-  verdict.expect("error of the slopes, over that of least squares",
-                 rms(posterior.mean("slope") - true_slope) / rms(alone - true_slope), 0, 0.85);
+  checks.expect("error of the slopes, over that of least squares",
+                rms(posterior.mean("slope") - true_slope) / rms(alone - true_slope), 0, 0.85);
 
   const Tensor band = svi.predictive({.draws = 1000}).quantiles("y", {0.05, 0.95});
   const Tensor fresh = draw("fresh y", Normal(take(true_slope, group_of) * x, true_noise), {rows});
-  verdict.expect("share of fresh data in the 90% predictive band",
-                 mean(logical_and(take(band, 0) < fresh, fresh < take(band, 1))), 0.84, 0.96);
-  return verdict.exit_code();
+  checks.expect("share of fresh data in the 90% predictive band",
+                mean(logical_and(take(band, 0) < fresh, fresh < take(band, 1))), 0.84, 0.96);
+  return checks.exit_code();
 }

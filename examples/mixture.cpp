@@ -42,15 +42,15 @@ int main() {
   const Tensor chances = take(posterior.probabilities("assignment"), order, /*axis=*/1);
   std::cout << "centres " << centres << "\nweights " << weights << '\n';
 
-  Verdict verdict;
-  verdict.expect("largest error of a centre", max(abs(centres - true_centres)), 0, 0.2);
-  verdict.expect("largest error of a weight", max(abs(weights - true_weights)), 0, 0.04);
-  verdict.expect("error of the width", posterior.mean("width") - true_width, -0.05, 0.05);
+  Checks checks;
+  checks.expect("largest error of a centre", max(abs(centres - true_centres)), 0, 0.2);
+  checks.expect("largest error of a weight", max(abs(weights - true_weights)), 0, 0.04);
+  checks.expect("error of the width", posterior.mean("width") - true_width, -0.05, 0.05);
 
   // The components overlap, so some points must be misplaced. The posterior should know how many.
   const Tensor right = mean(equal(argmax(chances, 1), true_assignment));
-  verdict.expect("share of points assigned rightly", right, 0.95, 1);
-  verdict.expect("that, less the share that the posterior expects", right - mean(max(chances, 1)),
-                 -0.015, 0.015);
-  return verdict.exit_code();
+  checks.expect("share of points assigned rightly", right, 0.95, 1);
+  checks.expect("that, less the share that the posterior expects", right - mean(max(chances, 1)),
+                -0.015, 0.015);
+  return checks.exit_code();
 }

@@ -44,7 +44,7 @@ int main() {
     const Tensor current = sample("current", Normal(2, 0.5));
     observe("rate", Normal(hertz(current), 1), target_hertz);
   };
-  SVI svi(model, MeanField{});
+  SVI svi(model, MeanField{}, Adam{});
   settle(svi);
   const double mean = item(svi.posterior().mean("current"));
   const double sd = item(svi.posterior().sd("current"));

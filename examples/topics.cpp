@@ -51,17 +51,17 @@ int main() {
               .with("shares.*", Adam{.learning_rate = 0.2}));
   svi.run(steps);
 
-  Verdict verdict;
+  Checks checks;
   const Tensor topics = svi.posterior().mean("topics");
   const Tensor order = nearest_rows(true_topics, topics);
-  verdict.expect("distance of the worst topic from the truth",
-                 max(distance(take(topics, order), true_topics)), 0, 0.1);
+  checks.expect("distance of the worst topic from the truth",
+                max(distance(take(topics, order), true_topics)), 0, 0.1);
 
   SVI reader = svi.for_new_rows(lda(write_documents("new", new_shares, true_topics)), {"document"},
                                 Optimizer(Adam{.learning_rate = 0.1}, cosine_decay(300)));
   reader.run(300);
   const Tensor shares = take(reader.predictive({.draws = 200}).moments("shares").mean, order, 1);
-  verdict.expect("mean distance of the new documents' shares", mean(distance(shares, new_shares)),
-                 0, 0.12);
-  return verdict.exit_code();
+  checks.expect("mean distance of the new documents' shares", mean(distance(shares, new_shares)), 0,
+                0.12);
+  return checks.exit_code();
 }

@@ -33,7 +33,7 @@ inline ppl::Tensor nearest_rows(const ppl::Tensor& truth, const ppl::Tensor& fit
 }
 
 /// Prints figures beside the ranges that they must lie in.
-class Verdict {
+class Checks {
  public:
   void expect(const char* what, const ppl::Tensor& figure, double low, double high) {
     const double value = item(figure);

@@ -86,7 +86,9 @@ Term guide_term(const Site& site, const Trace& guide, const Elbo& options) {
   return negated(cuts ? through_draws(term_of(site), guide) : term_of(site));
 }
 
-Terms all_terms(const Traces& traces, const Elbo& options) {
+}  // namespace
+
+Terms elbo_terms(const Traces& traces, const Elbo& options) {
   const std::vector<Site> enumerated = traces.enumerated();
   Terms own = model_terms(traces);
   for (const Site& drawn : traces.guide.sites()) {
@@ -104,8 +106,6 @@ Terms all_terms(const Traces& traces, const Elbo& options) {
   }
   return enumerated.empty() ? own : Enumeration(enumerated, own).terms();
 }
-
-}  // namespace
 
 void check(const Elbo& options) {
   if (options.particles < 1) {
@@ -136,7 +136,7 @@ Terms model_terms(const Traces& traces) {
 }
 
 Tensor estimate_elbo(const Traces& traces, const Elbo& options, const Tensor& particle) {
-  const Terms terms = all_terms(traces, options);
+  const Terms terms = elbo_terms(traces, options);
   const Particles particles{particle, options.particles};
   if (options.importance_weighted) return importance_weighted(terms, traces.guide, particles);
   Tensor estimate = mean(particles.each(total_of(terms)));

@@ -4,12 +4,16 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <utility>
 #include <variant>
 
 #include "effects/particle.hpp"
 #include "effects/stack.hpp"
 #include "inference/dependence.hpp"
+#include "inference/descent.hpp"
+#include "inference/direct/direct.hpp"
+#include "inference/fault.hpp"
 #include "inference/rollback.hpp"
 #include "inference/site_reader.hpp"
 #include "inference/start.hpp"
@@ -59,6 +63,14 @@ void refuse_escaped(const Tensor& estimate) {
       "outputs");
 }
 
+Updates updates_for(const Fitting& fitting, const Parameters& parameters,
+                    const Minibatches& minibatches) {
+  const auto* automatic = std::get_if<Automatic>(&fitting);
+  if (automatic == nullptr) return Updates(std::get<Optimizer>(fitting));
+  if (automatic->fixed_rate) return Updates(Adam{.learning_rate = *automatic->fixed_rate});
+  return Updates(ScaledAdam(automatic->first_rate, parameters, minibatches));
+}
+
 }  // namespace
 
 void check(const FitOptions& options) {
@@ -72,18 +84,19 @@ void check(const FitOptions& options) {
                           to_string(options.precision)));
 }
 
-Fit::Fit(Model model, std::optional<Guide> guide, const Optimizer& optimizer,
-         const FitOptions& options)
+Fit::Fit(Model model, std::optional<Guide> guide, const Fitting& fitting, const FitOptions& options)
     : model_(std::move(model)),
       guide_(std::move(guide)),
-      updates_(optimizer),
       options_(options),
       machine_(DeviceOptions{options.threads, options.device}),
-      parameters_(options.precision) {
+      parameters_(options.precision),
+      updates_(updates_for(fitting, parameters_, minibatches_)) {
   check(options);
   machine_.keep(variables_.status);
-  if (const auto* lbfgs = std::get_if<LBFGS>(&optimizer.rules().front().method))
-    full_batch_.emplace(*lbfgs, machine_, variables_.status);
+  if (const auto* optimizer = std::get_if<Optimizer>(&fitting)) {
+    if (const auto* lbfgs = std::get_if<LBFGS>(&optimizer->rules().front().method))
+      full_batch_.emplace(*lbfgs, machine_, variables_.status);
+  }
   compile_plain();
   for (const Site& site : plain_.traces.model.sites()) sites_.push_back(site_info(site));
   for (const Site& site : plain_.traces.enumerated()) {
@@ -93,6 +106,11 @@ Fit::Fit(Model model, std::optional<Guide> guide, const Optimizer& optimizer,
   updates_.check_rules(parameters_);
   check_dependence(plain_.estimate, parameters_);
   compile_step();
+  if (const auto* automatic = std::get_if<Automatic>(&fitting)) {
+    if (!automatic->stochastic && !automatic->fixed_rate) pilot_ = direct_pilot(*this);
+    if (!automatic->fixed_rate) calm_start_.emplace(*this);
+    if (!pilot_) pilot_ = std::make_unique<Descent>(*this);
+  }
   machine_.set_budget(options.memory);
 }
 
@@ -120,9 +138,10 @@ Traced Fit::traced() {
     Particle particle;
     std::optional<Scope> numbered;
     if (options_.elbo.particles > 1) numbered.emplace(particle);
+    const Scope outlined(result.outline);
     result.traces = trace_both(model_, guide_.value_or([] {}), prior_, options_);
-    result.estimate =
-        estimate_elbo(result.traces, options_.elbo, numbered ? particle.number() : Tensor());
+    result.particles = {numbered ? particle.number() : Tensor(), options_.elbo.particles};
+    result.estimate = estimate_elbo(result.traces, options_.elbo, result.particles.variable);
     refuse_escaped(result.estimate);
     // States follow the first particle.
     for (const auto& [name, value] : states.latest) {
@@ -146,6 +165,17 @@ void Fit::compile_plain() {
   const ProgramGraph graph = program_computing({plain_.estimate}, false);
   elbo_result_ = graph.results.front();
   elbo_job_ = machine_.add(graph);
+}
+
+Traces Fit::trace_in_float64(const Guide& guide, Handler& values) {
+  const Isolation isolation;
+  const Scope batched(minibatches_);
+  const Scope fed(feeds_);
+  const Scope given(values);
+  const Scope seeded{Seed(options_.seed, stream_, DType::Float64)};
+  FitOptions wide = options_;
+  wide.precision = DType::Float64;
+  return trace_both(model_, guide, prior_, wide);
 }
 
 // A model may be unable to take a short minibatch, and must then go on with full ones.
@@ -184,11 +214,24 @@ void Fit::compile_step() {
 }
 
 void Fit::adopt_new_parameters() {
-  std::map<std::string, Tensors> starts;
+  const std::size_t first = adopted_;
   while (adopted_ < parameters_.all().size()) {
     const Parameter& parameter = parameters_.all()[adopted_++];
     machine_.keep(parameter.whole);
     for (const Tensor& array : updates_.adopt(parameter)) machine_.keep(array);
+  }
+  schedule_starts(first);
+}
+
+void Fit::start_over() {
+  schedule_starts(0);
+  started();
+  if (calm_start_) (*calm_start_)();
+}
+
+void Fit::schedule_starts(std::size_t first) {
+  std::map<std::string, Tensors> starts;
+  for (const Parameter& parameter : parameters_.all() | std::views::drop(first)) {
     starts[parameter.plate ? parameter.plate->name() : ""].push_back(
         parameter.update(parameter.whole, parameter.initial));
   }
@@ -202,6 +245,7 @@ MemoryReport Fit::memory() const {
   MemoryReport report = machine_.memory();
   report.data += minibatches_.resident_bytes();
   if (full_batch_) report.history = full_batch_->bytes();
+  if (pilot_) report.history = pilot_->host_bytes();
   return report;
 }
 
@@ -255,14 +299,37 @@ void Fit::prepare_step(const Batch& batch) {
 
 void Fit::launch_step(const Batch& batch) {
   prepare_step(batch);
-  if (full_batch_) {
-    if (!surroundings_->empty()) full_batch_->forget_loss();  // Their settings may have changed.
+  const bool is_plain = surroundings_->empty();
+  if (pilot_ && !pilot_->takes_any_step() && (!is_plain || !batch.rows.empty())) {
+    pilot_ = std::make_unique<Descent>(*this);
+  }
+  if (pilot_) {
+    if (!is_plain) pilot_->forget();
+    if (calm_start_ && steps_ == 0 && is_plain) (*calm_start_)();
+    pilot_->step();
+  } else if (full_batch_) {
+    if (!is_plain) full_batch_->forget_loss();  // Their settings may have changed.
     full_batch_->step([this](std::size_t phases) { run(*step_job_, steps_, phases); });
   } else {
-    updates_.schedule(steps_);
-    run(*step_job_, steps_);
+    take_step();
   }
   ++steps_;
+  if (pilot_) pilot_->review();
+}
+
+double Fit::loss_now() {
+  run(*step_job_, steps_, 1);
+  return constant_element(machine_.read(*step_job_, step_.loss));
+}
+
+void Fit::take_step() {
+  updates_.schedule(steps_);
+  run(*step_job_, steps_);
+}
+
+Verdict Fit::verdict() {
+  if (pilot_) return pilot_->verdict();
+  return {.reason = "convergence is not checked when the optimiser and the steps are given"};
 }
 
 StepStatus Fit::read_status() {
@@ -273,24 +340,34 @@ StepStatus Fit::read_status() {
 
 StepStatus Fit::checked_status() {
   const StepStatus status = read_status();
+  if (pilot_) return status;  // It has seen to them.
+  const auto fault = [&] {
+    return status.skipped_in_a_row > 0 ? find_fault(*this) : std::string(unknown_fault);
+  };
   if (status.skipped_in_a_row >= most_skipped_in_a_row) {
     throw DivergenceError(fmt::format(
-        "the loss or its gradient has not been finite since step {} (the loss is {}). The "
-        "parameters are those from before it. Look for a scale or rate that can reach zero or "
-        "below, or lower the learning rate",
-        steps_ - static_cast<std::int64_t>(status.skipped_in_a_row) + 1, status.loss));
+        "the loss or its gradient has not been finite since step {} ({}). The parameters are those "
+        "from before it. Look for a scale or rate that can reach zero or below, or lower the "
+        "learning rate",
+        steps_ - static_cast<std::int64_t>(status.skipped_in_a_row) + 1, fault()));
   }
   if (status.skipped > 0 && !std::exchange(warned_, true)) {
-    warn(fmt::format(
-        "by step {}, an update was skipped because the loss or its gradient was not finite",
-        steps_));
+    warn(fmt::format("by step {}, an update was skipped because {}", steps_, fault()));
   }
   return status;
 }
 
 LossAndGradients Fit::gradients(const Batch& batch) {
   prepare_step(batch);
-  run(*step_job_, steps_, 1);
+  return gradients_of(steps_);
+}
+
+LossAndGradients Fit::last_gradients() {
+  return gradients_of(std::max<std::int64_t>(steps_ - 1, 0));
+}
+
+LossAndGradients Fit::gradients_of(std::int64_t step) {
+  run(*step_job_, step, 1);
   LossAndGradients result{constant_element(machine_.read(*step_job_, step_.loss)), {}};
   for (const auto& [name, stored] : step_.gradients) {
     const Parameter& parameter = parameters_.at(name);
@@ -302,11 +379,11 @@ LossAndGradients Fit::gradients(const Batch& batch) {
   return result;
 }
 
-double Fit::elbo(int draws) {
+double Fit::elbo(int draws, int first) {
   if (draws < 1) throw Error(fmt::format("elbo: draws must be at least 1, but is {}", draws));
   started();
   double total = 0;
-  std::int64_t stream = 0;  // Steps use the streams from 0 up.
+  std::int64_t stream = -first * minibatch_count(minibatches_);  // Steps use those from 0 up.
   for (int draw = 0; draw < draws; ++draw) {
     for_each_minibatch(minibatches_, [&](double share) {
       run(*elbo_job_, --stream);
@@ -320,17 +397,21 @@ void Fit::feed(const NamedTensors& values) {
   Arguments::Values described;
   for (const auto& [name, value] : values) described[Feeds::described(name)] = value;
   feeds_.set(described);
+  if (pilot_) pilot_->forget();
   forget_derived();
 }
 
 void Fit::set_parameter(const Tensor& whole, const Tensor& constant) {
   write_state(whole, 0, *constant->attributes.bytes);
+  calm_start_.reset();
+  if (pilot_) pilot_->forget();
 }
 
 void Fit::write_state(const Tensor& array, std::int64_t first_byte,
                       std::span<const std::byte> bytes) {
   Arena& arena = started().arena();  // First, since it may change the layout.
   arena.write(machine_.layout().offset(array) + first_byte, bytes);
+  if (pilot_) pilot_->reload();
   forget_derived();
 }
 

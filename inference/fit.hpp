@@ -2,14 +2,19 @@
 // share.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "effects/feeds.hpp"
 #include "effects/minibatches.hpp"
 #include "effects/surroundings.hpp"
+#include "inference/calm_start.hpp"
 #include "inference/elbo.hpp"
+#include "inference/estimators.hpp"
 #include "inference/full_batch.hpp"
+#include "inference/outline.hpp"
+#include "inference/pilot.hpp"
 #include "inference/sampler.hpp"
 #include "inference/shuffle.hpp"
 #include "inference/step.hpp"
@@ -25,6 +30,8 @@ struct Traced {
   Tensor estimate;
   /// The new value of each state that was set.
   NamedTensors states;
+  Particles particles{};
+  Outline outline{};
 };
 
 /// One for the posterior, with layers in evaluation mode and every latent drawn.
@@ -40,22 +47,41 @@ struct FittedTraces {
 class Fit : public Sampler {
  public:
   /// Without a guide, the model is a plain loss.
-  Fit(Model model, std::optional<Guide> guide, const Optimizer& optimizer,
-      const FitOptions& options);
+  Fit(Model model, std::optional<Guide> guide, const Fitting& fitting, const FitOptions& options);
 
   /// Starts one update, on `batch` or on the next rows. Its result is in `checked_status`.
   void launch_step(const Batch& batch);
   /// Waits for the steps so far, and reports any that were skipped.
   StepStatus checked_status();
   LossAndGradients gradients(const Batch& batch);
-  double elbo(int draws);
+  /// Those of the step that was just launched, at the parameters as they are now.
+  LossAndGradients last_gradients();
+  /// The same draws every time, from number `first` on.
+  double elbo(int draws, int first = 0);
   void feed(const NamedTensors& values);
   void set_parameter(const Tensor& whole, const Tensor& constant);
   void write_state(const Tensor& array, std::int64_t first_byte, std::span<const std::byte> bytes);
   void set_steps(std::int64_t steps);
 
+  bool is_automatic() const { return pilot_ != nullptr; }
+  /// Whether handlers are active around it.
+  static bool is_surrounded() { return !Surroundings().empty(); }
+  bool has_ended() { return pilot_ && pilot_->state() != Verdict::State::Running; }
+  Verdict verdict();
+  /// What the automatic fit keeps in the arena.
+  Tensors pilot_arrays() const { return pilot_ ? pilot_->arrays() : Tensors(); }
+  /// The next step's, on the rows that are selected.
+  double loss_now();
+  /// Runs the compiled step on the rows that are selected.
+  void take_step();
+  /// Gives every parameter its starting value again.
+  void start_over();
+  /// The model in float64 under another guide, with params from `values` and not from the arena.
+  Traces trace_in_float64(const Guide& guide, Handler& values);
+
   /// With the parameters at their starting values or later ones.
   Machine& started();
+  Machine& machine() { return machine_; }
   const Machine& machine() const { return machine_; }
   MemoryReport memory() const;
   const Job& step_job() const { return *step_job_; }
@@ -67,6 +93,7 @@ class Fit : public Sampler {
   Updates& updates() { return updates_; }
   /// Traced without any handler from outside.
   const Traced& plain() const { return plain_; }
+  const Tensor& stream() const { return stream_; }
   const Guide& guide() const { return *guide_; }
   const FitOptions& options() const { return options_; }
   const std::vector<SiteInfo>& sites() const { return sites_; }
@@ -79,6 +106,9 @@ class Fit : public Sampler {
   Workbench workbench() override { return {started(), minibatches_, &feeds_, stream_}; }
   const Trace& observed() override { return fitted().model; }
   const Trace& redrawn() override;
+
+  /// As the caller has announced them, or 0.
+  std::int64_t expected_steps = 0;
 
  private:
   struct PendingStart {
@@ -95,6 +125,8 @@ class Fit : public Sampler {
   void compile_step();
   void allow_short(SubsampledPlate& plate);
   void adopt_new_parameters();
+  void schedule_starts(std::size_t first);
+  LossAndGradients gradients_of(std::int64_t step);
   void forget_derived();
   StepStatus read_status();
   void select(const Batch& batch);
@@ -103,13 +135,13 @@ class Fit : public Sampler {
 
   Model model_;
   std::optional<Guide> guide_;
-  Updates updates_;
   FitOptions options_;
 
   Machine machine_;
   Minibatches minibatches_;
   Feeds feeds_;
   Parameters parameters_;
+  Updates updates_;
   std::size_t adopted_ = 0;
   StepVariables variables_;
   Tensor stream_ = variable("the step's random draws", Role::Minibatch, DType::Int64, {});
@@ -127,6 +159,10 @@ class Fit : public Sampler {
   JobHandle step_job_;
   /// Only under L-BFGS.
   std::optional<FullBatch> full_batch_;
+  /// Only under `Automatic`.
+  std::unique_ptr<Pilot> pilot_;
+  /// Until the caller sets a parameter.
+  std::optional<CalmStart> calm_start_;
 
   /// One for each subsampled plate.
   std::vector<Shuffle> shuffles_;

@@ -111,6 +111,12 @@ Tensor Joint::unpacked(const Tensor& vector, const FreeLatent& part, std::int64_
   return move_axis(reshape(piece, shape), 0, axis);
 }
 
+void Joint::outline(Outline::Part::Kind kind) const {
+  Outline::Part whole{.kind = kind, .block = block_ ? block_->name() : ""};
+  for (const FreeLatent& part : parts_) whole.latents.push_back(part.site.name);
+  Outline::note(std::move(whole));
+}
+
 void Joint::sample(const Distribution& normal) const {
   const Tensor vector = send({.name = name_,
                               .plates = plates(),

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "inference/outline.hpp"
 #include "ppl/handlers.hpp"
 
 namespace ppl {
@@ -42,6 +43,7 @@ class Joint {
   Tensor packed(const std::function<Tensor(const FreeLatent&)>& value_of) const;
   /// Samples the vector, and each latent as its part of that.
   void sample(const Distribution& normal) const;
+  void outline(Outline::Part::Kind kind) const;
 
  private:
   Tensor unpacked(const Tensor& vector, const FreeLatent& part, std::int64_t first) const;

@@ -8,6 +8,7 @@
 
 #include "effects/site.hpp"
 #include "inference/free.hpp"
+#include "inference/outline.hpp"
 #include "ppl/error.hpp"
 #include "ppl/linalg.hpp"
 #include "ppl/ops.hpp"
@@ -23,6 +24,7 @@ void sample_full_rank(const Joint& joint, double initial_scale) {
   Plates square = joint.plates();
   square.emplace_back(joint.name() + "'", joint.size());
   const Tensor ties = param(joint.name() + ".ties", 0.0, square);
+  joint.outline(Outline::Part::Kind::FullRank);
   const Tensor unit = where(eye(joint.size(), DType::Bool), 1, lower_triangle(ties));
   joint.sample(MultivariateNormal(loc, ScaleTril{expand_dims(scale, -1) * unit}));
 }
@@ -37,11 +39,15 @@ Tensor small_random_factors(const FreeLatent& part, const Plate& rank) {
 }  // namespace
 
 void MAP::operator()(const Trace& prior) const {
-  for (const FreeLatent& latent : free_latents(prior)) latent.sample(Delta(latent.loc()));
+  for (const FreeLatent& latent : free_latents(prior)) {
+    Outline::note({Outline::Part::Kind::Point, {latent.site.name}});
+    latent.sample(Delta(latent.loc()));
+  }
 }
 
 void MeanField::operator()(const Trace& prior) const {
   for (const FreeLatent& latent : free_latents(prior)) {
+    Outline::note({Outline::Part::Kind::Independent, {latent.site.name}});
     const Tensor loc = latent.loc();
     latent.sample(Normal(loc, latent.scale(initial_scale)));
   }
@@ -59,6 +65,7 @@ void LowRank::operator()(const Trace& prior) const {
   const Tensor loadings = joint.packed([&](const FreeLatent& part) {
     return part.parameter("factors", small_random_factors(part, factors), {factors});
   });
+  joint.outline(Outline::Part::Kind::LowRank);
   joint.sample(LowRankMultivariateNormal(loc, expand_dims(scale, -1) * loadings, square(scale)));
 }
 

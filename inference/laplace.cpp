@@ -64,6 +64,7 @@ void LaplaceApproximation::operator()(const Trace& prior) const {
     joint.sample(MultivariateNormal(joint.packed(&FreeLatent::loc), ScaleTril{factor}));
     return;
   }
+  joint.outline(Outline::Part::Kind::Mode);
   for (const FreeLatent& part : joint.parts())
     part.sample(make_distribution<Mode>(part.loc(), name));
 }

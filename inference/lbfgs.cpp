@@ -48,6 +48,8 @@ double between(const Probe& best, const Probe& other) {
   // With t from 0 at `best` to 1 at `other`, the cubic is best.loss + a t + b t^2 + c t^3.
   const double rise = other.loss - best.loss;
   const double a = best.slope * width;
+  // A cubic is no guide to an exponential wall, and would back away from it by thirds.
+  if (rise > 1000 * std::abs(a)) return best.length + width / 10;
   const double c = a + other.slope * width - 2 * rise;
   const double b = rise - a - c;
   const double t = -a / (b + std::sqrt(b * b - 3 * a * c));
@@ -99,8 +101,11 @@ void Lbfgs::choose_direction() {
     add_multiple(direction_, -pair.weight, pair.y);
   }
   const Pair& newest = pairs_.front();
-  multiply(direction_, remembered_ > 0 ? newest.curvature / dot(newest.y, newest.y)
-                                       : 1 / std::sqrt(dot(direction_, direction_)));
+  if (remembered_ > 0) {
+    multiply(direction_, newest.curvature / dot(newest.y, newest.y));
+  } else if (!is_whitened_) {
+    multiply(direction_, 1 / std::sqrt(dot(direction_, direction_)));
+  }
   for (std::size_t k = remembered_; k-- > 0;) {
     const Pair& pair = pairs_[k];
     add_multiple(direction_, pair.weight - dot(pair.y, direction_) / pair.curvature, pair.s);

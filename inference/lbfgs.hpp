@@ -31,6 +31,8 @@ class Lbfgs {
   Lbfgs(const LBFGS& settings, std::int64_t size, double resolution);
   static std::int64_t bytes(const LBFGS& settings, std::int64_t size);
 
+  /// Says that the curvature is near 1 in every direction, so that a first move is Newton's.
+  void assume_whitened() { is_whitened_ = true; }
   Point& here() { return here_; }
   /// Evaluates `here`: before the first move, and again whenever it or the function has changed.
   void start(const Evaluate& evaluate);
@@ -55,6 +57,7 @@ class Lbfgs {
 
   LBFGS settings_;
   double resolution_;
+  bool is_whitened_ = false;
   Point here_;
   Point trial_;
   Vector direction_;

@@ -15,7 +15,7 @@ namespace {
 constexpr int draws = 15;
 
 /// By Batcher's odd-even merge sort, whose fixed comparisons make it an elementwise expression.
-Tensor median(Tensors values) {
+Tensors sorted(Tensors values) {
   const int size = static_cast<int>(values.size());
   for (int run = 1; run < size; run *= 2) {
     for (int gap = run; gap > 0; gap /= 2) {
@@ -28,7 +28,16 @@ Tensor median(Tensors values) {
       }
     }
   }
-  return values[size / 2];
+  return values;
+}
+
+/// The median of a few draws from a vague prior is itself far out, where gradients mislead or
+/// overflow. So if zero is as plausible, it is brought in as if the prior's sd were 2.
+Tensor middle_of(const Tensors& in_order) {
+  const Tensor& median = in_order[in_order.size() / 2];
+  if (in_order.size() < draws) return median;
+  const Tensor sd = (in_order[draws - 2] - in_order[1]) / 2.5;
+  return where(logical_and(abs(median) < 2 * sd, sd > 6), 2 * median / sd, median);
 }
 
 /// A draw may have rounded to the edge of its support, from where no gradient leads back.
@@ -42,7 +51,8 @@ Tensor start_of(const Distribution& distribution, const Noise& given, int count)
     const Tensor value = distribution.sample(noise);
     values.push_back(is_plain ? value : support.unconstrain(value));
   }
-  Tensor middle = median(std::move(values));
+  values = sorted(std::move(values));
+  Tensor middle = support.is_discrete() ? values[count / 2] : middle_of(values);
   if (is_plain) return middle;
   // In float32, a sigmoid reaches 1 just past 16, and the square of an exponential overflows at 44.
   const bool is_half_line =

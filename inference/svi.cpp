@@ -6,9 +6,11 @@
 
 #include "effects/site.hpp"
 #include "graph/alignment.hpp"
+#include "inference/direct/diagnose.hpp"
 #include "inference/estimators.hpp"
 #include "inference/fit.hpp"
 #include "inference/free.hpp"
+#include "ppl/error.hpp"
 
 namespace ppl {
 namespace {
@@ -35,8 +37,32 @@ void check_rows_stand_alone(Fit& fit, const std::string& plate) {
 
 }  // namespace
 
-SVI::SVI(Model model, Guide guide, const Optimizer& optimizer, const FitOptions& options)
-    : Trainer(std::make_unique<Fit>(std::move(model), std::move(guide), optimizer, options)) {}
+SVI::SVI(Model model, Guide guide, const Fitting& fitting, const FitOptions& options)
+    : Trainer(std::make_unique<Fit>(std::move(model), std::move(guide), fitting, options)) {}
+
+Verdict SVI::run() {
+  if (!fit().is_automatic()) {
+    throw Error(
+        "run: this fit has an optimiser of its own; give a number of steps, or fit with "
+        "Automatic{}");
+  }
+  if (fit().is_surrounded()) {
+    throw Error(
+        "run: a handler around the steps changes the ELBO, so convergence cannot be judged; give a "
+        "number of steps, or put the handler inside the model");
+  }
+  while (!fit().has_ended()) start_step();
+  fit().checked_status();
+  return verdict();
+}
+
+bool SVI::has_ended() { return fit().has_ended(); }
+
+void SVI::expect_steps(std::int64_t steps) { fit().expected_steps = steps; }
+
+Verdict SVI::verdict() { return fit().verdict(); }
+
+Diagnostics SVI::diagnose() { return ppl::diagnose(fit()); }
 
 double SVI::elbo(int draws) { return fit().elbo(draws); }
 
@@ -47,12 +73,12 @@ Predictive SVI::predictive(const PredictOptions& options) {
 }
 
 SVI SVI::for_new_rows(const Model& model, const std::vector<std::string>& plates,
-                      const Optimizer& optimizer) {
-  return for_new_rows(model, fit().guide(), plates, optimizer);
+                      const Fitting& fitting) {
+  return for_new_rows(model, fit().guide(), plates, fitting);
 }
 
 SVI SVI::for_new_rows(const Model& model, const Guide& guide,
-                      const std::vector<std::string>& plates, const Optimizer& optimizer) {
+                      const std::vector<std::string>& plates, const Fitting& fitting) {
   for (const std::string& name : plates) {
     fit().minibatches().declared(name);
     check_rows_stand_alone(fit(), name);
@@ -72,7 +98,7 @@ SVI SVI::for_new_rows(const Model& model, const Guide& guide,
   };
   FitOptions options = fit().options();
   options.start.values.clear();
-  return {freeze(model), frozen_guide, optimizer, options};
+  return {freeze(model), frozen_guide, fitting, options};
 }
 
 const std::vector<SiteInfo>& SVI::sites() const { return fit().sites(); }

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 #include <span>
+#include <utility>
 #include <variant>
 
 #include "graph/node.hpp"
@@ -117,6 +118,18 @@ Updates::Updates(const Optimizer& optimizer) {
   for (const Optimizer::Rule& rule : optimizer.rules()) groups_.push_back({rule});
 }
 
+Updates::Updates(ScaledAdam scaled) : Updates(Adam()) { scaled_ = std::move(scaled); }
+
+Tensor Updates::jitter(const Parameter& parameter) const {
+  const Tensors& state = states_.at(parameter.name);
+  if (scaled_) return scaled_->jitter(parameter, state);
+  const Tensor noise = cast(sum(sqrt(state[1])), DType::Float64);
+  const double rows = parameter.plate ? static_cast<double>(parameter.plate->size()) /
+                                            static_cast<double>(parameter.plate->batch())
+                                      : 1;
+  return group_of(parameter).rate_input * noise / (4 * rows);
+}
+
 void Updates::check_rules(const Parameters& parameters) const {
   for (const Group& group : std::span(groups_).subspan(1)) {
     bool matched = false;
@@ -150,12 +163,16 @@ bool Updates::moves(const Parameter& parameter) const {
 }
 
 Tensors Updates::of(const Parameter& parameter, const Tensor& gradient) const {
+  if (scaled_) return scaled_->update(parameter, states_.at(parameter.name), gradient);
   const Group& group = group_of(parameter);
   return std::visit(Update{parameter, states_.at(parameter.name), gradient, group.rate_input},
                     group.method);
 }
 
 void Updates::set_learning_rate(double rate, std::string_view pattern) {
+  if (scaled_)
+    throw Error(
+        "set_learning_rate: this fit chooses its own; give it an optimiser, such as Adam{}");
   const auto group = std::ranges::find(groups_, pattern, &Group::pattern);
   if (group == groups_.end()) {
     std::string patterns;
@@ -191,6 +208,7 @@ void Updates::schedule(std::int64_t step) {
 
 void Updates::fill(const Inputs& inputs) const {
   for (const Group& group : groups_) inputs.set(group.rate_input, group.rate);
+  if (scaled_) scaled_->fill(inputs);
 }
 
 }  // namespace ppl

@@ -4,11 +4,13 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "inference/parameters.hpp"
+#include "inference/scaled_adam.hpp"
 #include "ppl/optimizers.hpp"
 #include "runtime/machine.hpp"
 
@@ -19,6 +21,13 @@ void check(const Optimizer::Method& method);
 class Updates {
  public:
   explicit Updates(const Optimizer& optimizer);
+  /// For all parameters.
+  explicit Updates(ScaledAdam scaled);
+
+  /// Null unless that is the method.
+  ScaledAdam* scaled() { return scaled_ ? &*scaled_ : nullptr; }
+  /// The nats by which the noise of the steps keeps the loss above its least. It needs Adam.
+  Tensor jitter(const Parameter& parameter) const;
 
   /// Refuses a rule that matches no parameter, since it would be ignored without a word.
   void check_rules(const Parameters& parameters) const;
@@ -49,6 +58,7 @@ class Updates {
   /// The first is for "*".
   std::vector<Group> groups_;
   std::map<std::string, Tensors> states_;
+  std::optional<ScaledAdam> scaled_;
 };
 
 }  // namespace ppl

@@ -22,12 +22,17 @@ struct Workbench {
   Tensor stream{};
 };
 
+inline std::int64_t minibatch_count(const Minibatches& minibatches) {
+  std::int64_t count = 1;
+  for (const SubsampledPlate& plate : minibatches.plates()) count *= plate.batches();
+  return count;
+}
+
 /// Selects every combination of minibatches in turn. Each gives an estimate that is scaled up to
 /// all rows, so it counts by `share`.
 inline void for_each_minibatch(Minibatches& minibatches,
                                const std::function<void(double share)>& visit) {
-  std::int64_t count = 1;
-  for (const SubsampledPlate& plate : minibatches.plates()) count *= plate.batches();
+  const std::int64_t count = minibatch_count(minibatches);
   for (std::int64_t number = 0; number < count; ++number) {
     double share = 1;
     std::int64_t rest = number;

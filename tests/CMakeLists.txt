@@ -44,7 +44,6 @@ ppl_test_folder(engine ppl::ppl hwy::hwy)
 ppl_test_folder(distributions ppl::ppl)
 target_sources(ppl_test_distributions PRIVATE inference/support.cpp)
 
-find_package(Eigen3 3.4 CONFIG REQUIRED)
 ppl_test_folder(inference ppl::ppl Eigen3::Eigen)
 
 find_package(rapidcheck CONFIG REQUIRED)

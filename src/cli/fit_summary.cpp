@@ -8,6 +8,18 @@
 namespace ppl::cli {
 namespace {
 
+/// With a newline at its end.
+std::string wrapped(std::string text) {
+  constexpr std::size_t width = 100;
+  for (std::size_t start = 0; text.size() - start > width;) {
+    const std::size_t space = text.rfind(' ', start + width);
+    if (space == std::string::npos || space < start) break;
+    text[space] = '\n';
+    start = space + 1;
+  }
+  return text + '\n';
+}
+
 std::string table_of(std::span<const spec::SummaryLine> lines) {
   constexpr std::size_t most_lines = 10;
   if (lines.empty()) return "";
@@ -33,20 +45,21 @@ std::string table_of(std::span<const spec::SummaryLine> lines) {
 std::string describe(const spec::FitRecord& record, const std::string& folder) {
   const spec::Course& course = record.course;
   const bool interrupted = record.ending.status == spec::Status::Interrupted;
-  std::string text = fmt::format(
-      "{} {} steps ({:.3g} ms each) on {}; {}.\n", interrupted ? "Interrupted after" : "Ran",
-      record.steps, course.step_ms(), record.device,
-      interrupted ? "add --resume to go on" : "convergence is not checked");
-  text += table_of(record.first_lines);
+  std::string text =
+      wrapped(fmt::format("{} ({:.3g} ms each) on {}. {}", headline(record.ending, record.steps),
+                          course.step_ms(), record.device, explanation(record.ending)));
+  text += table_of(record.excerpts.first_lines);
+  for (const std::string& advice : record.assessment.advice) text += wrapped(advice) + '\n';
   text += fmt::format("ELBO     {:.8g}", record.ending.elbo);
   if (!interrupted && course.elbos.size() > 1) {
     text += fmt::format(", from fit {} of {}", course.attempt + 1, course.elbos.size());
   }
-  return text + fmt::format(
-                    "\nMemory   {} planned, {} resident at the peak\n"
-                    "Results  summary.csv, moments.h5, posterior.nc and run.json in {}\n",
-                    format_bytes(record.memory.planned_bytes()),
-                    format_bytes(record.peak_rss_bytes), folder);
+  return text +
+         fmt::format(
+             "\nMemory   {} planned, {} resident at the peak\n"
+             "Results  report.html, summary.csv, moments.h5, posterior.nc and run.json in {}\n",
+             format_bytes(record.memory.planned_bytes()), format_bytes(record.peak_rss_bytes),
+             folder);
 }
 
 std::string describe(const spec::PredictRecord& record, const std::string& folder) {

@@ -5,11 +5,13 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <iostream>
 
 #include "cli/signals.hpp"
 #include "ppl/log.hpp"
+#include "ppl/memory.hpp"
 
 namespace ppl::cli {
 namespace {
@@ -29,7 +31,8 @@ bool can_redraw() {
   return isatty(STDERR_FILENO) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
 }
 
-/// A line that wraps cannot be drawn over, so the bar gives way, and then the text is cut.
+/// A line that wraps cannot be drawn over, so the bar gives way, and then the text is cut. Work
+/// with no known end, whose share done is NaN, has no bar.
 std::string fitted_to_screen(double done, const std::string& text) {
   constexpr std::int64_t least_bar = 4;
   constexpr std::int64_t most_bar = 24;
@@ -37,7 +40,7 @@ std::string fitted_to_screen(double done, const std::string& text) {
   ioctl(STDERR_FILENO, TIOCGWINSZ, &screen);
   const std::int64_t room = (screen.ws_col > 0 ? screen.ws_col : 80) - 1;
   const std::int64_t bar = std::min(room - std::ssize(text) - 3, most_bar);
-  if (bar < least_bar) return text.substr(0, room);
+  if (bar < least_bar || std::isnan(done)) return text.substr(0, room);
   const std::string filled(static_cast<std::size_t>(done * static_cast<double>(bar)), '#');
   return fmt::format("[{:{}}] {}", filled, bar, text);
 }
@@ -74,19 +77,22 @@ void Terminal::after_step(const spec::Progress& progress) {
   ++elbo_count_;
   if (progress.step > first.step && !is_due(now)) return;
 
-  std::string text = fmt::format("step {} of {}, ELBO {:.6g}", progress.step, progress.steps,
+  const bool has_end = progress.steps > 0;
+  std::string text = fmt::format("step {}{}, ELBO {:.6g}", progress.step,
+                                 has_end ? fmt::format(" of {}", progress.steps) : "",
                                  elbo_sum_ / static_cast<double>(elbo_count_));
   if (progress.attempts > 1) {
     text = fmt::format("fit {} of {}, {}", progress.attempt + 1, progress.attempts, text);
   }
   const auto steps = static_cast<double>(progress.steps);
-  const double done = static_cast<double>(progress.step) / steps;
+  const double done = has_end ? static_cast<double>(progress.step) / steps : NAN;
   if (progress.step > first.step) {
-    const double rate =
-        static_cast<double>(progress.step - first.step) / in_seconds(now - first.time);
+    const double seconds = in_seconds(now - first.time);
+    const double rate = static_cast<double>(progress.step - first.step) / seconds;
     const double attempts_left = std::max(progress.attempts - progress.attempt, 1) - done;
-    text += fmt::format(", {:.{}f} steps/s, {} left", rate, rate < 10 ? 2 : 0,
-                        format_duration(attempts_left * steps / rate));
+    text += fmt::format(", {:.{}f} steps/s, {} {}", rate, rate < 10 ? 2 : 0,
+                        format_duration(has_end ? attempts_left * steps / rate : seconds),
+                        has_end ? "left" : "so far");
   }
   show_progress(done, text);
   elbo_sum_ = 0;
@@ -100,7 +106,8 @@ void Terminal::note(std::string_view text) {
     show_line("interrupted; saving the fit so far. Interrupt again to stop at once");
   }
   if (verbosity_ == Verbosity::Verbose) {
-    show_line(fmt::format("[{:.2f} s] {}", in_seconds(Clock::now() - start_), text));
+    show_line(fmt::format("[{} at most, {:.2f} s] {}", format_bytes(peak_resident_bytes()),
+                          in_seconds(Clock::now() - start_), text));
   } else if (interactive_) {
     std::cerr << fmt::format("\r{}\x1B[K", text);
     bar_shown_ = true;

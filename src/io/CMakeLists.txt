@@ -6,7 +6,16 @@ find_package(Iconv REQUIRED)
 # A target of our own, because the tests make their files with the C API too.
 add_library(ppl_hdf5 INTERFACE)
 target_include_directories(ppl_hdf5 SYSTEM INTERFACE ${HDF5_C_INCLUDE_DIRS})
-target_link_libraries(ppl_hdf5 INTERFACE ${HDF5_C_HL_LIBRARIES} ${HDF5_C_LIBRARIES})
+
+# Debian's shared HDF5 loads thirty libraries for reading from S3, which take 6 MiB of every process.
+option(PPL_STATIC_HDF5 "Link HDF5's archives, where they stand beside its shared libraries" ${PROJECT_IS_TOP_LEVEL})
+foreach(library ${HDF5_C_HL_LIBRARIES} ${HDF5_C_LIBRARIES})
+  string(REGEX REPLACE "(/libhdf5[^/]*)\\.so$" "\\1.a" archive ${library})
+  if(PPL_STATIC_HDF5 AND EXISTS ${archive})
+    set(library ${archive})
+  endif()
+  target_link_libraries(ppl_hdf5 INTERFACE ${library})
+endforeach()
 
 ppl_sources(io_sources ${CMAKE_CURRENT_SOURCE_DIR})
 add_library(ppl_io STATIC ${io_sources})

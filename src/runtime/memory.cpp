@@ -41,7 +41,7 @@ std::ostream& operator<<(std::ostream& out, const MemoryReport& report) {
   row("  minibatch", report.minibatch);
   row("  scratch", report.scratch);
   row("data in memory", report.data);
-  if (report.history > 0) row("L-BFGS history", report.history);
+  if (report.history > 0) row("solver (host)", report.history);
   if (report.context + report.library + report.pinned > 0) {
     row("CUDA context", report.context, "  with any other process on the card");
     row("cuBLAS", report.library);

@@ -8,6 +8,7 @@
 
 #include "effects/minibatches.hpp"
 #include "graph/shapes.hpp"
+#include "ppl/log.hpp"
 #include "ppl/ops.hpp"
 #include "spec/labelled.hpp"
 #include "spec/recurrence.hpp"
@@ -126,6 +127,29 @@ bool is_fresh(const Site& site) {
   return site.name.starts_with(new_prefix) || site.name.starts_with(part_prefix);
 }
 
+/// Rows of a chain lean on each other, so that independent normals would be far too narrow.
+Guide guide_for_fresh(const FittedModel& fitted, bool has_chain) {
+  if (fitted.is_map) return MAP();
+  return [ties = has_chain || fitted.is_joint, has_chain](const Trace& fresh) {
+    constexpr std::int64_t most_tied = 500;
+    std::int64_t size = 0;
+    bool has_batch = false;
+    for (const Site& site : fresh.sites()) {
+      if (site.kind != Site::Kind::Latent) continue;
+      size += element_count(site.shape());
+      has_batch |= std::ranges::any_of(site.plates, &Plate::subsampled);
+    }
+    if (ties && !has_batch && size <= most_tied) return FullRank()(fresh);
+    if (has_chain && size > 0) {
+      warn(
+          fmt::format("the new rows have more than {} latents, so their guide is mean-field, and "
+                      "intervals are too narrow where outcomes are missing",
+                      most_tied));
+    }
+    MeanField()(fresh);
+  };
+}
+
 }  // namespace
 
 Continuation continuation(const Statements& statements, const Inputs& inputs,
@@ -138,9 +162,14 @@ Continuation continuation(const Statements& statements, const Inputs& inputs,
   shared->levels_are_fitted = shared->rows_are_fitted && new_levels == NewLevels::Fit;
 
   const NamedTensors& frozen = fitted.parameters;
-  const auto guide = [frozen, old = fitted.guide, is_map = fitted.is_map](const Trace& prior) {
+  const bool has_chain = std::ranges::any_of(statements, [](const Statement& statement) {
+    return statement.kind == Statement::Kind::Draw && !statement.plates.empty() &&
+           is_recurrent(statement);
+  });
+  const auto guide = [frozen, old = fitted.guide,
+                      fresh = guide_for_fresh(fitted, has_chain)](const Trace& prior) {
     substitute([&] { old(prior.only(std::not_fn(is_fresh))); }, frozen)();
-    is_map ? MAP()(prior.only(is_fresh)) : MeanField()(prior.only(is_fresh));
+    fresh(prior.only(is_fresh));
   };
   return {substitute([shared] { NewRun(*shared).execute_all(); }, frozen), guide,
           shared->rows_are_fitted};

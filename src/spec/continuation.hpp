@@ -22,8 +22,9 @@ struct Continuation {
 struct FittedModel {
   Inputs inputs;
   Guide guide;
-  /// Whether that guide is a point.
+  /// Whether that guide is a point, and whether it is one normal over all latents.
   bool is_map = false;
+  bool is_joint = false;
   /// Those of the guide and the model, but for any over a plate with new rows and a batch.
   NamedTensors parameters;
 };

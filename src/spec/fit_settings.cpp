@@ -85,7 +85,8 @@ FitSettings read_fit(const Value& table) {
            fmt::format(R"("blocks" refines the mean-field guide, not "{}")", fit.guide));
     }
   }
-  if (const Value* particles = table.find("particles")) {
+  if (const Value* particles = table.find("particles");
+      particles != nullptr && particles->text != "auto") {
     fit.particles = static_cast<int>(read_integer(*particles, 1, most_particles));
   }
   if (const Value* memory = table.find("memory")) fit.memory = read_bytes(*memory);
@@ -97,8 +98,9 @@ FitSettings read_fit(const Value& table) {
     fit.threads = static_cast<int>(read_integer(*threads, 1, most_threads));
   }
   if (const Value* precision = table.find("precision")) {
-    const bool wide = read_choice(*precision, {"auto", "float32", "float64"}) == "float64";
-    fit.precision = wide ? DType::Float64 : DType::Float32;
+    const std::string choice = read_choice(*precision, {"auto", "float32", "float64"});
+    fit.precision = choice == "float64" ? DType::Float64 : DType::Float32;
+    fit.precision_is_given = choice != "auto";
   }
   if (const Value* device = table.find("device")) fit.device = read_device(*device);
   if (const Value* draws = table.find("draws")) {
@@ -122,7 +124,8 @@ std::string fit_section(const FitSettings& fit) {
   if (fit.particles != 1) text += fmt::format("particles = {}\n", fit.particles);
   if (!fit.blocks.empty()) text += fmt::format("blocks = {}\n", toml_array(fit.blocks));
   if (fit.seed != 0) text += fmt::format("seed = {}\n", fit.seed);
-  if (fit.precision == DType::Float64) text += "precision = \"float64\"\n";
+  if (fit.precision_is_given)
+    text += fmt::format("precision = \"{}\"\n", ppl::to_string(fit.precision));
   if (fit.draws) text += fmt::format("draws = {}\n", *fit.draws);
   if (!fit.init.empty()) text += fmt::format("init = {}\n", init_table(fit.init));
   if (fit.restarts != 1) text += fmt::format("restarts = {}\n", fit.restarts);

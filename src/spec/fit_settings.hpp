@@ -29,6 +29,8 @@ struct FitSettings {
   /// 0 takes every core.
   int threads = 0;
   DType precision = DType::Float32;
+  /// Unless it is, a small model is fitted in float64.
+  bool precision_is_given = false;
   /// As in `DeviceOptions`.
   std::string device = "auto";
   int particles = 1;

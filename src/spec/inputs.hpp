@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "io/labels.hpp"
+#include "io/table.hpp"
 #include "ppl/data.hpp"
 #include "spec/spec.hpp"
 
@@ -79,6 +80,13 @@ struct Variable {
   Names layers{};
 };
 
+/// Columns that the model may never read. Their rows are still those of their file.
+struct Annotations {
+  std::string plate;
+  io::Labels rows;
+  std::shared_ptr<const io::Table> table;
+};
+
 struct Inputs {
   /// The first with this name.
   const Variable* find_variable(std::string_view name) const;
@@ -101,6 +109,7 @@ struct Inputs {
   std::vector<Variable> variables;
   /// Every column of each entry that has any.
   std::map<std::string, Names> columns;
+  std::vector<Annotations> annotations;
   DType precision = DType::Float32;
   /// The sum of an absent variable over its last plate.
   double absent_total = 0;

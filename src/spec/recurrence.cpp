@@ -13,13 +13,14 @@
 #include "ppl/scan.hpp"
 
 namespace ppl::spec {
-namespace {
 
 bool mentions(const Expr& expr, const std::string& name) {
   if (expr.kind == Expr::Kind::Column) return false;
   if (expr.kind == Expr::Kind::Name) return expr.text == name && expr.primes == 0;
   return std::ranges::any_of(expr.operands, [&](const Expr& part) { return mentions(part, name); });
 }
+
+namespace {
 
 bool is_prev(const Expr& expr) { return expr.kind == Expr::Kind::Call && expr.text == "prev"; }
 

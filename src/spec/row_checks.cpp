@@ -147,12 +147,16 @@ class RowChecker {
     const bool is_target = statement_->kind == Statement::Kind::Target;
     if (!is_target && find(counts).count > 0) {
       fail(statement_->subject.place,
-           lack(counts) + R"(; fill it in, or drop such rows in [plates]: keep = "x == x" keeps )"
-                          "those that have x");
+           lack(counts) +
+               R"(; fill it in, or drop such rows in [plates]: keep = "NAME == NAME" keeps )"
+               "those that have it");
     }
     if (!is_target && !context_->fitted) return;
     const std::int64_t count = find(uncovered).count;
-    if (count == size())
+    // New rows may lack a whole modality, whose total the others have no need of.
+    const auto observations = std::ranges::count_if(
+        context_->statements, [&](const Statement& each) { return context_->observes(each); });
+    if (count == size() && (is_target || observations == 1))
       fail(statement_->subject.place, lack(uncovered) + ", and so for every row");
     if (count == 0) return;
     warn(fmt::format("{}; {} of its {} values are left out", lack(uncovered), count, size()));

@@ -38,7 +38,8 @@ struct Conjugate : Scratch {
   json run() const { return json::parse(read("out/run.json")); }
 };
 
-const Strings results{"checkpoint.h5", "moments.h5", "posterior.nc", "run.json", "summary.csv"};
+const Strings results{"checkpoint.h5", "moments.h5", "posterior.nc",
+                      "report.html",   "run.json",   "summary.csv"};
 
 TEST_CASE(
     "guides with ties find a correlated posterior, and results are on each variable's scale") {
@@ -79,7 +80,7 @@ c ~ Multinomial(40, w, kind)
 }
 
 TEST_CASE_FIXTURE(Conjugate, "with no settings, fit finds the exact posterior and records how") {
-  CHECK(ppl(*this, fit()).starts_with("Ran 2000 steps"));
+  CHECK(ppl(*this, fit()).starts_with("Converged after"));
   CHECK(files_in(*this / "out") == results);
 
   const std::string summary = read("out/summary.csv");
@@ -101,13 +102,12 @@ TEST_CASE_FIXTURE(Conjugate, "with no settings, fit finds the exact posterior an
   const json record = run();
   const double evidence = -1.5 * std::log(4 * std::numbers::pi) - 5;
   CHECK(std::abs(record.at("elbo").get<double>() - evidence) < 0.15);
-  CHECK(record.at("status") == "step-limit");
-  CHECK(record.at("steps") == 2000);
+  CHECK(record.at("status") == "converged");
   CHECK(record.at("step_ms") > 0);
   CHECK(record.at("peak_rss_bytes") > record.at("planned_bytes"));
   CHECK(record.at("device") == "cpu");
   CHECK(record.at("warnings") == json::array());
-  CHECK(record.at("settings").at("decay") == "cosine");
+  CHECK(record.at("settings").at("learning_rate").is_null());
 }
 
 TEST_CASE_FIXTURE(Conjugate, "under map there is the mode alone") {
@@ -215,11 +215,14 @@ TEST_CASE_FIXTURE(Conjugate, "a fit that diverges exits with 3, and leaves only 
   const std::string code = R"toml(model.code="param s = -1\ny ~ Normal(0, sqrt(s))")toml";
   for (const std::string steps : {"3", "100"}) {
     std::filesystem::remove_all(*this / "out");
-    check_refused(*this, fit({"--set", code, "--steps", steps}), "warning: ", 3);
+    check_refused(*this, fit({"--set", code, "--steps", steps, "--learning-rate", "0.1"}),
+                  "warning: ", 3);
     CHECK(files_in(*this / "out") == Strings{"run.json"});
     CHECK(run().at("status") == "diverged");
     CHECK_FALSE(run().at("warnings").empty());
   }
+  check_refused(*this, fit({"--force", "--set", code}), R"(cannot start: the log density of "y")",
+                3);
 
   ppl(*this, fit({"--force", "--steps", "1"}));
   check_refused(*this, fit({"--force", "--set", code}), "The earlier results stay", 3);
@@ -231,7 +234,7 @@ TEST_CASE_FIXTURE(Conjugate, "a fit that diverges exits with 3, and leaves only 
 
 TEST_CASE_FIXTURE(Conjugate, "T2: a fit needs no compiler, nor any other program") {
   CHECK(Process(*this, fit(), {"PATH=/nonexistent"}).wait().status == 0);
-  CHECK(run().at("steps") == 2000);
+  CHECK(run().at("status") == "converged");
 }
 
 TEST_CASE("init starts latents at numbers, or at data aligned by their plates") {

@@ -15,7 +15,8 @@ namespace {
 using nlohmann::json;
 
 const std::string forever = "1000000000000";
-const Strings results{"checkpoint.h5", "moments.h5", "posterior.nc", "run.json", "summary.csv"};
+const Strings results{"checkpoint.h5", "moments.h5", "posterior.nc",
+                      "report.html",   "run.json",   "summary.csv"};
 
 constexpr const char* rates = R"(
 data.y = { file = "y.csv", dims = ["row", "column"] }
@@ -110,7 +111,7 @@ TEST_CASE_FIXTURE(Rates, "a second signal does not wait for the results") {
   using namespace std::chrono_literals;
   Process process(*this, fit("out", {"--steps", forever, "--draws", "10000000", "--verbose"}));
   process.interrupt_after("step 1 of");
-  process.await("writing the results");
+  process.await("writing moments.h5");
   for (; !process.has_ended(); std::this_thread::sleep_for(20ms)) process.send(SIGINT);
   CHECK(process.wait().status == 130);
   CHECK_FALSE(std::filesystem::exists(*this / "out/run.json"));

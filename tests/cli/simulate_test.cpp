@@ -124,7 +124,7 @@ TEST_CASE("what cannot be drawn is refused, and nothing is left") {
   };
   check("truth.c=1", "the model has no latent \"c\"; expected a or b");
   check("truth.b=[1,2]", "\"b\" has shape [3], not [2]");
-  check("model.code='x ~ Normal(mean(x, dose), 1)'", "\"x\" is being drawn");
+  check("model.code='x ~ Normal(x / 2, 1)'", "\"x\" is being drawn");
   check("model.code='1 ~ Bernoulli(x / 4)'", "only entries of [data] and their columns");
   check(R"toml(model.code="t = log(x)\nt ~ Normal(0, 1)")toml", "only entries of [data]");
   check(R"toml(model.code="a ~ Normal(1000, 1)\ny ~ Normal(exp(a), 1)")toml", "is not finite", 3);

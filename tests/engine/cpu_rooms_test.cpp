@@ -28,7 +28,8 @@ const std::vector<Room> rooms{
     {"src/effects", {"model", "handlers", "ode"}},
     {"src/nn", {"nn"}},
     {"inference",
-     {"guides", "optimizers", "objectives", "trainer", "predictive", "svi", "simulate"}},
+     {"guides", "optimizers", "objectives", "trainer", "predictive", "automatic", "svi",
+      "simulate"}},
     {"src/io", {"io"}},
     {"src/spec", {"ppl"}},
     {"src/cli", {}},
@@ -62,7 +63,7 @@ void check_includes(const fs::path& root, const fs::path& file) {
       if (is_public) CHECK(included.parent_path() == "ppl");
       CHECK(included != "ppl/eigen.hpp");  // Only programs that ask for it need Eigen.
     } else if (line.starts_with("#include <Eigen/")) {
-      CHECK(file == "include/ppl/eigen.hpp");
+      CHECK((file == "include/ppl/eigen.hpp" || file.parent_path() == "inference/direct"));
     } else if (is_public && line.starts_with("#include <")) {
       CHECK(line.find_first_of("./") == std::string::npos);  // The standard library alone.
     }

@@ -19,7 +19,7 @@ std::int64_t allocations_after_first(const std::function<void()>& step) {
 
 /// Tiled over two threads, and with a short minibatch in each epoch.
 SVI fit_of(const Data& counts, const Guide& guide) {
-  SVI svi(Flagship{counts, 12, 32, Flagship::Extra::GeneOffset}, guide, {},
+  SVI svi(Flagship{counts, 12, 32, Flagship::Extra::GeneOffset}, guide, Adam{},
           fit_on_device({.threads = 2}));
   REQUIRE(svi.listing().find("on 2 workers") != std::string::npos);
   return svi;

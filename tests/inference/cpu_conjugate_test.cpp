@@ -106,7 +106,7 @@ TEST_CASE("the Laplace approximation takes the curvature of all minibatches") {
     observe("y", Normal(a + b * point.take(doubles(covariate)), 1), point.take(doubles(response)),
             {point});
   };
-  SVI svi(model, LaplaceApproximation{}, {}, in_float64());
+  SVI svi(model, LaplaceApproximation{}, Adam{}, in_float64());
   check_close(svi.posterior().sd("a"), {Line(response).sd_a}, 1e-10);
 }
 
@@ -240,7 +240,7 @@ TEST_CASE("a masked observation may be NaN, and so may its covariate") {
       observe("y", Normal(mu * doubles({1, missing, 1}), 1), doubles({1, NAN, 3}),
               {Plate("row", 3)});
     };
-    SVI at_zero(model, MAP{}, {}, in_float64({.start = {.values = {{"mu", 0.0}}}}));
+    SVI at_zero(model, MAP{}, Adam{}, in_float64({.start = {.values = {{"mu", 0.0}}}}));
     check_close(at_zero.elbo() + log_root_two_pi, -6.8378771, 1e-7);
     check_close(at_zero.gradients().gradients.at("mu.loc"), {-4}, 1e-12);
     SVI svi = settled(model, MeanField{});

@@ -29,7 +29,8 @@ TEST_CASE("a latent for each row reaches its posterior from the caller's batches
   const Rows rows{4, 0, 3, 5, 1, 2};
   for (const std::size_t batch : {1, 2, 4, 6}) {
     CAPTURE(batch);
-    SVI svi(latent_per_row(tensor({0, 2, 4, 6, 8, 10}), batch), MeanField{}, {}, fit_on_device());
+    SVI svi(latent_per_row(tensor({0, 2, 4, 6, 8, 10}), batch), MeanField{}, Adam{},
+            fit_on_device());
     CHECK(svi.parameter("z.loc").shape() == Shape{6});
     anneal(svi, [&] {
       for (std::size_t first = 0; first < rows.size(); first += batch) {
@@ -51,13 +52,13 @@ constexpr double precision = 5.5;
 constexpr double posterior_mean = 9.75 / precision;
 
 TEST_CASE("a shared mean reaches its conjugate posterior from minibatches") {
-  SVI svi(normal_mean, MeanField{}, {}, fit_on_device());
+  SVI svi(normal_mean, MeanField{}, Adam{}, fit_on_device());
   anneal(svi, [&] { svi.run(3); });
   check_posterior(svi, "mu", {posterior_mean}, 1 / std::sqrt(precision));
 }
 
 TEST_CASE("MAP reaches the mode") {
-  SVI svi(normal_mean, MAP{}, {}, fit_on_device());
+  SVI svi(normal_mean, MAP{}, Adam{}, fit_on_device());
   anneal(svi, [&] { svi.run(3); });
   check_close(svi.posterior().mean("mu"), {posterior_mean}, 1e-2);
 }

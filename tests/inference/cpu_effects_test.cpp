@@ -46,7 +46,7 @@ TEST_CASE("substitute sets latents and params, and leaves them what they are") {
   CHECK(trace(set).at("x").kind == Site::Kind::Latent);
   check_density(set, log_normal(2, 1, 2) + log_normal(5, 6, 1));
 
-  SVI svi(substitute(pair, {{"x", 2.0}}), MeanField{}, {}, in_float64());
+  SVI svi(substitute(pair, {{"x", 2.0}}), MeanField{}, Adam{}, in_float64());
   check_close(svi.elbo(), log_normal(2, 1, 2) + log_normal(5, 2, 1), 1e-12);
   check_close(svi.posterior().mean("x"), {2}, 0);
 }
@@ -66,7 +66,7 @@ TEST_CASE("an intervention cuts a site off from its causes") {
 TEST_CASE("a blocked latent is drawn from its prior, and a blocked param stays as it starts") {
   const Model hidden = block(pair, {"x", "w"});
   CHECK(trace(seed(hidden, 0)).sites().size() == 1);
-  SVI svi(hidden, no_guide, {}, in_float64({.elbo = {.particles = 100}}));
+  SVI svi(hidden, no_guide, Adam{}, in_float64({.elbo = {.particles = 100}}));
   CHECK(svi.state().empty());
   check_close(svi.elbo(200), log_normal(5, 1, 1) - 2, 0.025);
 }
@@ -104,7 +104,7 @@ TEST_CASE("a blocked latent's draws differ between rows, steps of a scan and pre
 TEST_CASE("masks combine, and one over a whole plate follows its minibatch") {
   const Model model = mask(mask(shared_mean(doubles({1, 2, 3, 4}), 2), doubles({1, 1, 0, 1})),
                            doubles({0, 1, 1, 1}));
-  SVI svi(model, no_guide, {}, in_float64());
+  SVI svi(model, no_guide, Adam{}, in_float64());
   check_close(svi.elbo(), log_normal(2, 0, 1) + log_normal(4, 0, 1), 1e-12);
   check_close(svi.gradients({"row", Rows{3, 2}}).gradients.at("mu"), {-8}, 1e-12);
 }
@@ -115,7 +115,7 @@ TEST_CASE("a masked row of counts need not add up") {
     observe("y", Multinomial(2, Logits{param("logits", zeros({2}))}), tensor({2, 0, 0, 0}, {2, 2}),
             {Plate("row", 2), Plate("class", 2)});
   };
-  SVI svi(model, no_guide, {}, in_float64());
+  SVI svi(model, no_guide, Adam{}, in_float64());
   check_close(svi.elbo(), std::log(0.25), 1e-6);
   check_close(svi.gradients().gradients.at("logits"), {-1, 1}, 1e-6);
 }
@@ -135,7 +135,7 @@ TEST_CASE("a mask leaves out missing steps, from around a scan or inside it") {
     });
   };
   for (const Model& model : {inside, around}) {
-    SVI svi(model, no_guide, {}, in_float64());
+    SVI svi(model, no_guide, Adam{}, in_float64());
     check_close(svi.elbo(), log_normal(1, 1, 1) + log_normal(4, 3, 1), 1e-12);
     check_close(svi.gradients().gradients.at("drift"), {-3}, 1e-12);
   }
@@ -153,7 +153,7 @@ TEST_CASE("a mask around a scan follows the minibatch of a plate around both") {
     };
     scan(step, {zeros({series.axis()}, DType::Float64)}, {transpose(series.take(y))});
   };
-  SVI svi(model, no_guide, {}, in_float64());
+  SVI svi(model, no_guide, Adam{}, in_float64());
   check_close(svi.gradients({"series", Rows{1}}).gradients.at("drift"), {-2 * 3 * 2}, 1e-12);
   check_close(
       svi.predictive({.draws = 1}).log_likelihood("y"),
@@ -166,7 +166,7 @@ TEST_CASE("prefixes let one function serve twice, and nest") {
     scope(pair, "a")();
     scope(scope(walk, "c"), "b")();
   };
-  SVI svi(twice, MAP{}, {},
+  SVI svi(twice, MAP{}, Adam{},
           in_float64({.start = {.values = {{"a/x", 2.0}, {"b/c/x", doubles({1, 2, 4})}}}}));
   check_close(svi.parameter("a/w"), {1}, 0);
   check_close(svi.elbo(),
@@ -228,7 +228,7 @@ TEST_CASE("a factor is weighted by its plate, and a deterministic site adds noth
         deterministic("twice", param("w", 2.0) * row.take(doubles({1, 2, 3, 4})), {row});
     factor("bonus", twice, {row});
   };
-  SVI svi(model, no_guide, {}, in_float64());
+  SVI svi(model, no_guide, Adam{}, in_float64());
   check_close(svi.elbo(), 20, 1e-12);
   check_close(svi.gradients({"row", Rows{0, 3}}).gradients.at("w"), {-10}, 1e-12);
   check_close(svi.posterior().mean("twice"), {2, 4, 6, 8}, 0);
@@ -250,7 +250,7 @@ TEST_CASE("a latent starts at a given value, or at a draw from its prior") {
     sample("z", Normal(rate, 1), {Plate("row", 4000, {.batch = 1000})});
   };
   const NamedTensors given{{"rate", 50.0}, {"shares", doubles({0.2, 0.3, 0.5})}};
-  SVI svi(model, MAP{}, {}, in_float64({.start = {Start::From::Draw, given}}));
+  SVI svi(model, MAP{}, Adam{}, in_float64({.start = {Start::From::Draw, given}}));
   check_close(svi.posterior().mean("rate"), {50}, 1e-12);
   check_close(svi.posterior().mean("shares"), {0.2, 0.3, 0.5}, 1e-12);
   const Numbers z = values(svi.parameter("z.loc"));

@@ -56,9 +56,7 @@ class BruteForce {
 };
 
 SVI summing_out(const Model& model, const Guide& guide = no_guide, int particles = 1) {
-  return {model,
-          guide,
-          {},
+  return {model, guide, Adam{},
           in_float64({.threads = 1, .elbo = {.particles = particles, .enumerate = true}})};
 }
 
@@ -264,7 +262,7 @@ TEST_CASE("a long fit of a mixture takes no more memory than a short one") {
     const Tensor z = sample("z", Bernoulli(sample("share", Beta(1, 1))), {row});
     observe("y", Normal(take(means, z), 1), tensor({0, 1, 10, 11, 12}), {row});
   };
-  SVI svi(model, MAP{}, {},
+  SVI svi(model, MAP{}, Adam{},
           {.threads = 1,
            .device = "cpu",
            .elbo = {.enumerate = true},

@@ -51,7 +51,7 @@ TEST_CASE("particles are independent draws, whatever the sampler") {
     CAPTURE(entry.first.name());
     const auto draw = [&] { return sample("x", entry.first, entry.second); };
     const auto variance_with = [&](int particles) {
-      SVI svi([&] { factor("total", sum(weights * draw())); }, draw, {},
+      SVI svi([&] { factor("total", sum(weights * draw())); }, draw, Adam{},
               in_float64({.threads = 1, .elbo = {particles}}));
       Numbers losses;
       for (int step = 0; step < 5000; ++step) losses.push_back(svi.step());
@@ -63,7 +63,7 @@ TEST_CASE("particles are independent draws, whatever the sampler") {
 
 TEST_CASE("the path derivative is unbiased, and has no variance at the posterior") {
   check_unbiased(one_normal, normal_guide, {.path_derivative = true}, normal_elbo);
-  SVI svi(one_normal, normal_guide, {}, in_float64({.elbo = {.path_derivative = true}}));
+  SVI svi(one_normal, normal_guide, Adam{}, in_float64({.elbo = {.path_derivative = true}}));
   for (int draw = 0; draw < 5; ++draw) {
     svi.set_parameter("a", 1.0);
     svi.set_parameter("b", std::log(0.5) / 2);
@@ -135,7 +135,7 @@ TEST_CASE("the importance-weighted bound is unbiased, and is taken row by row") 
 TEST_CASE("the importance-weighted bound rises from the ELBO to the evidence") {
   Numbers bounds;
   for (const int particles : {1, 4, 16, 256}) {
-    SVI svi(one_normal, normal_guide, {},
+    SVI svi(one_normal, normal_guide, Adam{},
             in_float64({.elbo = {.particles = particles, .importance_weighted = true}}));
     bounds.push_back(svi.elbo(10'000));
   }

@@ -93,7 +93,7 @@ TEST_CASE("a short history solves a wide, badly scaled problem, in the memory th
   Trainer trainer(loss, LBFGS{.history = 4}, in_float64());
   const MemoryReport report = trainer.memory();
   CHECK(report.optimizer < 1000);
-  check_contains((std::ostringstream() << report).str(), "L-BFGS history");
+  check_contains((std::ostringstream() << report).str(), "solver (host)");
 
   trainer.gradients();  // The arena and the program are ready after this.
   const std::int64_t allocated = allocations_during([&] { trainer.run(500); }).bytes;

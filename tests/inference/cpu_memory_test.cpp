@@ -23,7 +23,7 @@ TEST_CASE("the small MAP plan is within 1 MiB, and is what a fit then takes") {
   const Flagship model{counts_below_20(200, 2000), 12, 10};
   for (const int threads : {1, 2, 16}) {
     CAPTURE(threads);
-    SVI svi(model, MAP{}, {}, fit_on_device({.threads = threads}));
+    SVI svi(model, MAP{}, Adam{}, fit_on_device({.threads = threads}));
     const std::int64_t planned = svi.memory().planned_bytes();
     CHECK(planned <= mebibyte);
     svi.step();
@@ -42,7 +42,7 @@ TEST_CASE("the atlas step works within 16 MiB, also with a covariate") {
         INFO("variant ", static_cast<int>(extra), ", mean-field ", mean_field, ", threads ",
              threads);
         const SVI svi(Flagship{counts, 32, 256, extra},
-                      mean_field ? Guide(MeanField{}) : Guide(MAP{}), {},
+                      mean_field ? Guide(MeanField{}) : Guide(MAP{}), Adam{},
                       fit_on_device({.threads = threads}));
         const MemoryReport memory = svi.memory();
         CHECK(memory.scratch + memory.minibatch <= 16 * mebibyte);
@@ -53,7 +53,8 @@ TEST_CASE("the atlas step works within 16 MiB, also with a covariate") {
 
 TEST_CASE("ten times the cells add only their own parameters and moments") {
   const auto plan = [](std::int64_t cells) {
-    const SVI svi(Flagship{striped(cells, 2000, 140), 10, 256}, MeanField{}, {}, fit_on_device());
+    const SVI svi(Flagship{striped(cells, 2000, 140), 10, 256}, MeanField{}, Adam{},
+                  fit_on_device());
     CHECK(svi.allocated_bytes() == 0);
     return svi.memory();
   };
@@ -89,7 +90,7 @@ Cost cost_of_20_steps(std::int64_t rows) {
   const auto source = std::make_shared<StripedSource>(rows, 8, 2);
   Cost cost;
   cost.heap_bytes = allocations_during([&] {
-                      SVI svi(Flagship{Data(source), 1, 100}, MAP{}, {}, fit_on_device());
+                      SVI svi(Flagship{Data(source), 1, 100}, MAP{}, Adam{}, fit_on_device());
                       svi.run(20);
                       cost.loops = loops_in(svi.listing());
                       cost.working_bytes =

@@ -79,7 +79,7 @@ TEST_CASE("summaries of draws are those of the draws themselves, which also come
 
 TEST_CASE("pointwise log likelihoods cover every row, and are not scaled") {
   const Model model = shared_mean(tensor({1, 2, 3, 4}), 2);
-  SVI svi(scale(model, 10), no_guide);
+  SVI svi(scale(model, 10), no_guide, Adam{});
   check_close(svi.predictive({.draws = 1}).log_likelihood("y"),
               {-1.4189385, -2.9189385, -5.4189385, -8.9189385}, 1e-6);
   check_close(Predictive(mask(model, tensor({1, 0, 0, 1})), {.draws = 1}).log_likelihood("y"),
@@ -88,9 +88,9 @@ TEST_CASE("pointwise log likelihoods cover every row, and are not scaled") {
 
 TEST_CASE("a log-normal's quantiles and mean are exact, and take no more of the arena") {
   const auto model = [] { sample("x", HalfCauchy(1)); };
-  SVI automatic(model, MeanField{.initial_scale = 0.5}, {},
+  SVI automatic(model, MeanField{.initial_scale = 0.5}, Adam{},
                 in_float64({.start = {.values = {{"x", std::numbers::e}}}}));
-  SVI written(model, [] { sample("x", LogNormal(param("loc", 1.0), 0.5)); }, {}, in_float64());
+  SVI written(model, [] { sample("x", LogNormal(param("loc", 1.0), 0.5)); }, Adam{}, in_float64());
   for (SVI* svi : {&automatic, &written}) {
     svi->gradients();
     const std::int64_t arena = svi->allocated_bytes();
@@ -103,7 +103,7 @@ TEST_CASE("a log-normal's quantiles and mean are exact, and take no more of the 
 
 TEST_CASE("a latent with an upper bound has its quantiles in order") {
   const auto model = [] { sample("x", TruncatedNormal(0, 1, {.high = 3})); };
-  SVI svi(model, MeanField{.initial_scale = 0.5}, {},
+  SVI svi(model, MeanField{.initial_scale = 0.5}, Adam{},
           in_float64({.start = {.values = {{"x", 3 - std::numbers::e}}}}));
   check_close(svi.posterior().quantiles("x", {0.05, 0.95}), {3 - 6.1868546, 3 - 1.1943155}, 1e-7);
   check_close(svi.posterior().mean("x"), {3 - 3.0802168}, 1e-7);
@@ -111,7 +111,7 @@ TEST_CASE("a latent with an upper bound has its quantiles in order") {
 
 TEST_CASE("predictive moments take the same memory for 1,000 draws as for 10") {
   constexpr std::int64_t rows = 100'000;
-  SVI svi(latent_per_row(zeros({rows}), 0), MeanField{}, {}, {.threads = 1});
+  SVI svi(latent_per_row(zeros({rows}), 0), MeanField{}, Adam{}, {.threads = 1});
   svi.step();
   // The heap's growth is measured within each call, since a process's peak never falls.
   const auto peak_for = [&](int draws) {
@@ -176,7 +176,7 @@ TEST_CASE("results that would be wrong are refused, with the remedy") {
   const auto summing = [] {
     deterministic("total", sum(sample("z", Normal(0, 1), {Plate("row", 4, {.batch = 2})})));
   };
-  SVI batched(summing, MAP{});
+  SVI batched(summing, MAP{}, Adam{});
   check_contains(
       error_of([&] { batched.posterior().mean("total"); }),
       R"("total": it is computed from a minibatch of plate "row", which it lacks; record it for each row)");
@@ -187,7 +187,7 @@ TEST_CASE("results that would be wrong are refused, with the remedy") {
   check_contains(error_of([&] { batched.posterior().quantiles("z", {1.5}); }),
                  "must be from 0 to 1");
 
-  SVI tied(levels({1, 2}), FullRank{});
+  SVI tied(levels({1, 2}), FullRank{}, Adam{});
   check_contains(
       error_of([&] { tied.for_new_rows(levels({3, 4}), {"row"}); }),
       R"("z": its guide ties the rows of plate "row" together, so it cannot take new ones; fit it with MeanField)");

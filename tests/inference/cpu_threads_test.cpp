@@ -16,7 +16,7 @@ TEST_CASE("draws do not depend on the number of threads") {
 TEST_CASE("a fit that is tiled over threads repeats bit for bit, and nearly so on one thread") {
   const Flagship model{formula_counts(100, 3001, Layout::Sparse), 12, 32};
   const auto fitted = [&](int threads) {
-    SVI svi(model, MeanField{}, {}, fit_on_device({.seed = 1, .threads = threads}));
+    SVI svi(model, MeanField{}, Adam{}, fit_on_device({.seed = 1, .threads = threads}));
     CHECK((svi.listing().find("on 3 workers") != std::string::npos) == (threads == 3));
     const double loss = svi.run(20);
     return std::pair(loss, to_vector(svi.parameter("A.loc")));

@@ -17,7 +17,7 @@ std::vector<double> state_of(SVI& svi) {
 
 TEST_CASE("a gradient that is not finite skips the whole update, with one warning") {
   Warnings warnings;
-  SVI svi(steep_at_zero, no_guide, {}, fit_on_device());
+  SVI svi(steep_at_zero, no_guide, Adam{}, fit_on_device());
   svi.step();
   CHECK(warnings.seen.empty());
 
@@ -36,7 +36,7 @@ TEST_CASE("a gradient that is not finite skips the whole update, with one warnin
 
 TEST_CASE("25 skipped updates in a row are an error, from which a fit can recover") {
   const Warnings warnings;
-  SVI svi(steep_at_zero, no_guide, {}, fit_on_device());
+  SVI svi(steep_at_zero, no_guide, Adam{}, fit_on_device());
   svi.run(3);
   svi.set_parameter("w", -1.0);
   CHECK(std::isnan(svi.run(24)));

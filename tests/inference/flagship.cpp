@@ -122,7 +122,7 @@ std::string check_against_pyro(const PyroCase& which) {
                              ? Flagship{formula_counts(192, 3001, which.layout), 12, 64, extra}
                              : Flagship{formula_counts(12, 7, which.layout), 3, 4, extra};
   const Scope fixed{FixedNoise(which.precision)};
-  SVI svi(model, which.mean_field ? Guide(MeanField{}) : Guide(MAP{}), {},
+  SVI svi(model, which.mean_field ? Guide(MeanField{}) : Guide(MAP{}), Adam{},
           fit_on_device({.threads = which.threads, .precision = which.precision}));
   std::size_t parameters = 0;
   for (const SiteInfo& site : svi.sites()) {

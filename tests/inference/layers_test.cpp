@@ -13,7 +13,7 @@ TEST_CASE("a causal convolution sees its own time and earlier ones, a dilation a
   const auto conv = [] {
     return nn::CausalConv1d{"conv", 1, 1, 3, 2}(tensor({1, 2, 3, 4, 5}, {5, 1}));
   };
-  Trainer trainer([&] { return sum(conv()); }, {}, in_float64());
+  Trainer trainer([&] { return sum(conv()); }, Adam{}, in_float64());
   trainer.set_parameter("conv.weight", tensor({100, 10, 1}, {3, 1, 1}));
   trainer.set_parameter("conv.bias", 0.5);
   check_close(trainer.evaluate([&] { return Tensors{conv()}; })[0], {1.5, 2.5, 13.5, 24.5, 135.5},
@@ -64,7 +64,7 @@ TEST_CASE("dropout has a new mask for each call, step and step of a scan, and no
     return sum(dropout(slice(w, 0, 0, 1))) + sum(dropout(slice(w, 0, 1, 2))) +
            sum(scan(step, {}, {slice(w, 0, 2, 4)}).outputs[0]);
   };
-  Trainer trainer(loss, {}, fit_on_device());
+  Trainer trainer(loss, Adam{}, fit_on_device());
   Numbers masks = to_vector(trainer.gradients().gradients.at("w"));
   trainer.step();
   std::ranges::copy(to_vector(trainer.gradients().gradients.at("w")), std::back_inserter(masks));
@@ -103,7 +103,7 @@ TEST_CASE("weights start by the seed and their name, within the bound of their f
     const auto loss = [] {
       return sum(nn::Linear{"a", 16, 50}(ones({16})) + nn::Linear{"b", 16, 50}(ones({16})));
     };
-    return to_vector(Trainer(loss, {}, {.seed = seed}).parameter(name));
+    return to_vector(Trainer(loss, Adam{}, {.seed = seed}).parameter(name));
   };
   const Numbers weights = start(1, "a.weight");
   CHECK(weights == start(1, "a.weight"));

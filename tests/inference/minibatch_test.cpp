@@ -8,7 +8,7 @@ namespace ppl::test {
 namespace {
 
 TEST_CASE("minibatches are scaled by their plate, and average to the whole") {
-  SVI svi(shared_mean(tensor({1, 2, 3, 4}), 2), no_guide, {}, fit_on_device());
+  SVI svi(shared_mean(tensor({1, 2, 3, 4}), 2), no_guide, Adam{}, fit_on_device());
   const LossAndGradients one = svi.gradients({"row", Rows{0, 2}});
   check_close(-one.loss, -13.6757541, 1e-6);
   check_close(-item(one.gradients.at("mu")), 8, 1e-6);
@@ -65,7 +65,7 @@ TEST_CASE("axes of size one survive") {
     CHECK(z.shape() == Shape{1, 1});
     observe("y", Normal(z, 1), row.take(tensor({2, 4, 6}, {3, 1})), {row, only});
   };
-  SVI svi(model, MAP{}, {}, fit_on_device());
+  SVI svi(model, MAP{}, Adam{}, fit_on_device());
   svi.set_parameter("z.loc", 0.0);
   const Tensor gradient = svi.gradients({"row", Rows{1}}).gradients.at("z.loc");
   CHECK(gradient.shape() == Shape{1, 1});
@@ -75,7 +75,7 @@ TEST_CASE("axes of size one survive") {
 }
 
 TEST_CASE("a step leaves the parameters and moments of other rows bit for bit") {
-  SVI svi(latent_per_row(tensor({0, 2, 4, 6, 8, 10}), 2), MeanField{}, {}, fit_on_device());
+  SVI svi(latent_per_row(tensor({0, 2, 4, 6, 8, 10}), 2), MeanField{}, Adam{}, fit_on_device());
   svi.step({"row", Rows{0, 1}});
   const NamedTensors before = svi.state();
   svi.step({"row", Rows{2, 3}});
@@ -99,7 +99,7 @@ TEST_CASE("two plates with batches multiply their scales") {
     const Tensor y = column.take(row.take(tensor({1, 2, 3, 4, 5, 6}, {3, 2})), 1);
     observe("y", Normal(param("mu", 0.0), 1), y, {row, column});
   };
-  SVI svi(model, no_guide, {}, in_float64());
+  SVI svi(model, no_guide, Adam{}, in_float64());
   CHECK(svi.steps_per_epoch() == 2);
   check_close(svi.elbo(), -91.0 / 2 - 6 * log_root_two_pi, 1e-12);
   // Row 2 is {5, 6}, and the fit picks the column.
@@ -113,7 +113,7 @@ TEST_CASE("a model that cannot take a short minibatch goes on with full ones") {
     const Tensor z = sample("z", Normal(0, 1), {row});
     observe("y", Normal(z * ones({2}), 1), row.take(tensor({1, 2, 3, 4})), {row});
   };
-  SVI svi(model, MAP{}, {}, in_float64());
+  SVI svi(model, MAP{}, Adam{}, in_float64());
   svi.set_parameter("z.loc", 0.0);
   check_contains(error_of([&] { svi.step({"row", Rows{0}}); }), "its plate's axis()");
   check_close(svi.step({"row", Rows{2, 3}}), 25 + 8 * log_root_two_pi, 1e-12);

@@ -57,7 +57,7 @@ void check_in_a_fit(const Point& point, const std::function<Tensor(const Plate&)
     const Tensor x = take_counts(cell);
     observe("counts", point.likelihood(param("theta", theta_of(point)), x), x, {cell, gene});
   };
-  SVI svi(model, no_guide, {}, fit_on_device({.precision = point.precision}));
+  SVI svi(model, no_guide, Adam{}, fit_on_device({.precision = point.precision}));
   const LossAndGradients found = svi.gradients();
   check_found(point, -found.loss / 2, to_vector(-found.gradients.at("theta") / 2));
 }

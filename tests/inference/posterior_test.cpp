@@ -21,7 +21,7 @@ Numbers counting(int begin, int end) {
 }
 
 TEST_CASE("moments come in the data's order, whole or by ranges that cross minibatches") {
-  SVI svi(three_layouts, MeanField{}, {}, fit_on_device());
+  SVI svi(three_layouts, MeanField{}, Adam{}, fit_on_device());
   svi.step();
   svi.set_parameter("first.loc", reshape(arange(15), {5, 3}));
   svi.set_parameter("second.loc", reshape(arange(15), {3, 5}));
@@ -39,12 +39,12 @@ TEST_CASE("moments come in the data's order, whole or by ranges that cross minib
 }
 
 TEST_CASE("a point estimate has no spread") {
-  SVI svi(three_layouts, MAP{}, {}, fit_on_device());
+  SVI svi(three_layouts, MAP{}, Adam{}, fit_on_device());
   CHECK(values(svi.posterior().sd("first")) == Numbers(15, 0));
 }
 
 TEST_CASE("sites are listed over their whole plates, before anything is allocated") {
-  const SVI svi(three_layouts, MAP{}, {}, fit_on_device());
+  const SVI svi(three_layouts, MAP{}, Adam{}, fit_on_device());
   REQUIRE(svi.sites().size() == 4);
   const SiteInfo& second = svi.sites()[1];
   CHECK(second.name == "second");

@@ -14,8 +14,8 @@ std::map<std::string, Numbers> state_of(SVI& svi) {
 
 TEST_CASE("R2: a fit that is given another's state, in parts, goes on with the same bits") {
   const Flagship model{formula_counts(100, 20, Layout::Sparse), 3, 16};
-  SVI first(model, MeanField{}, {}, fit_on_device({}));
-  SVI second(model, MeanField{}, {}, fit_on_device({}));
+  SVI first(model, MeanField{}, Adam{}, fit_on_device({}));
+  SVI second(model, MeanField{}, Adam{}, fit_on_device({}));
   first.run(9);
   for (const StateArray& array : first.state_arrays()) {
     const std::int64_t size = element_count(array.shape);
@@ -34,7 +34,7 @@ TEST_CASE("R2: a fit that is given another's state, in parts, goes on with the s
 TEST_CASE("two fits with one seed and thread count agree bit for bit") {
   const Flagship model{formula_counts(100, 20, Layout::Sparse), 3, 16};
   const auto fitted = [&](std::uint64_t seed, int threads) {
-    SVI svi(model, MeanField{}, {}, fit_on_device({.seed = seed, .threads = threads}));
+    SVI svi(model, MeanField{}, Adam{}, fit_on_device({.seed = seed, .threads = threads}));
     const double loss = svi.run(10);
     return std::pair(loss, state_of(svi));
   };
@@ -46,7 +46,7 @@ TEST_CASE("two fits with one seed and thread count agree bit for bit") {
 
 TEST_CASE("interleaved fits with the same site names equal their solo runs") {
   const auto fit = [](const Tensor& y) {
-    return SVI(latent_per_row(y, 2), MeanField{}, {}, fit_on_device());
+    return SVI(latent_per_row(y, 2), MeanField{}, Adam{}, fit_on_device());
   };
   const Tensors data{tensor({1, 2, 3, 4, 5}), tensor({7, 6, 5, 4, 3, 2, 1})};
   std::vector<SVI> together;
@@ -66,8 +66,8 @@ TEST_CASE("interleaved fits with the same site names equal their solo runs") {
 
 TEST_CASE("looking at a fit does not change its course") {
   const Model model = latent_per_row(tensor({1, 2, 3, 4, 5}), 2);
-  SVI watched(model, MeanField{}, {}, fit_on_device());
-  SVI alone(model, MeanField{}, {}, fit_on_device());
+  SVI watched(model, MeanField{}, Adam{}, fit_on_device());
+  SVI alone(model, MeanField{}, Adam{}, fit_on_device());
   watched.run(2);
   watched.elbo();
   watched.posterior().sd("z");
@@ -80,7 +80,7 @@ TEST_CASE("looking at a fit does not change its course") {
 TEST_CASE("a row's draw in a step does not depend on the minibatch around it") {
   // At loc 0 and scale 1 with y = 0, a row's gradient is twice its draw times the plate's scale.
   const auto draws = [](std::int64_t batch, const Batch& rows) {
-    SVI svi(latent_per_row(zeros({6}), batch), MeanField{.initial_scale = 1}, {}, in_float64());
+    SVI svi(latent_per_row(zeros({6}), batch), MeanField{.initial_scale = 1}, Adam{}, in_float64());
     svi.set_parameter("z.loc", 0.0);
     return to_vector(svi.gradients(rows).gradients.at("z.loc") * batch / 12);
   };

@@ -82,7 +82,7 @@ TEST_CASE("a random walk is smoothed as the normal equations say") {
     };
     scan(step, {}, {param("loc", tensor({0, 0, 0}))}, {.plate = "time"});
   };
-  SVI written(random_walk(y), guide, {}, in_float64());
+  SVI written(random_walk(y), guide, Adam{}, in_float64());
   check_close(written.gradients().gradients.at("loc"), {-4, -8, -13}, 1e-12);
 }
 
@@ -97,7 +97,7 @@ TEST_CASE("a scan runs inside a plate with a minibatch") {
     };
     scan(step, {zeros({series.axis()}, DType::Float64)}, {series.take(y, 1)});
   };
-  SVI svi(model, no_guide, {}, in_float64());
+  SVI svi(model, no_guide, Adam{}, in_float64());
   const Rows last{2};
   check_close(svi.gradients({"series", last}).gradients.at("drift"), {-3 * (3 + 2 * 6)}, 1e-12);
   check_close(svi.elbo(), -91 / 2.0 - 6 * log_root_two_pi, 1e-12);

@@ -30,6 +30,9 @@ void check_close(const Numbers& actual, const Numbers& expected, double toleranc
 void check_close(const Tensor& actual, const Numbers& expected, double tolerance);
 
 void check_contains(const std::string& text, const std::string& part);
+inline void check_says(const std::string& message, const std::function<void()>& action) {
+  check_contains(error_of(action), message);
+}
 
 Data matrix(const std::vector<std::vector<float>>& rows, Layout layout);
 std::string name_of(Layout layout);

@@ -73,8 +73,8 @@ TEST_CASE("a trace that throws leaves nothing behind") {
     }
   };
   bool extra = false;
-  SVI svi([&] { observe("y", Normal(param(extra ? "extra" : "mu", 0.0), 1), 1.0); }, no_guide, {},
-          in_float64());
+  SVI svi([&] { observe("y", Normal(param(extra ? "extra" : "mu", 0.0), 1), 1.0); }, no_guide,
+          Adam{}, in_float64());
   {
     extra = true;
     const Scope scope{Failing()};
@@ -90,7 +90,7 @@ void two_latents() {
 }
 
 TEST_CASE("a latent that is conditioned around a step keeps its parameters and moments") {
-  SVI svi(two_latents, MAP{}, {}, in_float64());
+  SVI svi(two_latents, MAP{}, Adam{}, in_float64());
   svi.step();
   svi.set_parameter("b.loc", 2.0);
   const NamedTensors before = svi.state();

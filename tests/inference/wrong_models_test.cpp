@@ -6,13 +6,9 @@
 namespace ppl::test {
 namespace {
 
-void check_says(const std::string& message, const std::function<void()>& action) {
-  check_contains(error_of(action), message);
-}
-
 void check_refused(const std::string& message, const Model& model,
                    const Guide& guide = MeanField{}) {
-  check_says(message, [&] { const SVI svi(model, guide, {}, fit_on_device()); });
+  check_says(message, [&] { const SVI svi(model, guide, Adam{}, fit_on_device()); });
 }
 
 Plate batched() { return {"row", 4, {.batch = 2}}; }
@@ -175,7 +171,7 @@ TEST_CASE("wrong handlers") {
 TEST_CASE("latents that cannot be summed out") {
   const auto check_intractable = [](const std::string& message, const Model& model) {
     check_says(message, [&] {
-      const SVI svi(model, no_guide, {}, fit_on_device({.elbo = {.enumerate = true}}));
+      const SVI svi(model, no_guide, Adam{}, fit_on_device({.elbo = {.enumerate = true}}));
     });
   };
   const auto coin = [](const std::string& name, const Plates& plates) {
@@ -212,7 +208,7 @@ TEST_CASE("latents that cannot be summed out") {
 
 TEST_CASE("wrong objectives and starts") {
   const auto fit = [](const Model& model, const Guide& guide, const FitOptions& options) {
-    return [=] { const SVI svi(model, guide, {}, fit_on_device(options)); };
+    return [=] { const SVI svi(model, guide, Adam{}, fit_on_device(options)); };
   };
   const Elbo weighted{.particles = 2, .importance_weighted = true};
   const auto coin = [] { sample("k", Bernoulli(0.5)); };
@@ -250,7 +246,7 @@ TEST_CASE("wrong settings") {
 }
 
 TEST_CASE("wrong calls of a fit") {
-  SVI svi(latent_per_row(tensor({1, 2, 3, 4}), 2), MAP{}, {}, fit_on_device());
+  SVI svi(latent_per_row(tensor({1, 2, 3, 4}), 2), MAP{}, Adam{}, fit_on_device());
   const auto stepping = [&](std::string_view plate, const Rows& rows) {
     return [&svi, plate, rows] { svi.step({plate, rows}); };
   };
@@ -274,7 +270,7 @@ TEST_CASE("wrong calls of a fit") {
 }
 
 TEST_CASE("a minibatch for a plate that has no batch") {
-  SVI svi(latent_per_row(tensor({1, 2, 3, 4}), 0), MAP{}, {}, fit_on_device());
+  SVI svi(latent_per_row(tensor({1, 2, 3, 4}), 0), MAP{}, Adam{}, fit_on_device());
   check_says("has 2 rows, but must have all 4; to pick fewer, give the plate a batch",
              [&] { svi.step({"row", Rows{0, 1}}); });
 }

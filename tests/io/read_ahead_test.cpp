@@ -42,7 +42,7 @@ TEST_CASE("each step names the rows of the next, across short batches and epochs
     const Plate row("row", 10, {.batch = 4});
     observe("y", Normal(mean, 1), sum(row.take(data), -1), {row});
   };
-  SVI svi(model, MAP{});
+  SVI svi(model, MAP{}, Adam{});
   svi.step();
   source->was_read.clear();
   svi.run(7);

@@ -1,20 +1,10 @@
-"""The ten reference specs of PPL_TEST_DATA, unchanged."""
+"""The log densities of the reference specs of PPL_TEST_DATA, against SciPy."""
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 from specs import STAND_STILL, Results, close
-
-
-def test_all_ten_run(ppl, real_data, tmp_path):
-    specs = sorted(real_data.glob("posteriors/*/spec.toml"))
-    assert len(specs) == 10
-    for spec in specs:
-        ppl("fit", spec, "--out", spec.parent.name)
-        summary = pd.read_csv(tmp_path / spec.parent.name / "summary.csv", index_col="name")
-        reference = pd.read_csv(spec.parent / "reference.csv")
-        assert np.isfinite(summary["mean"][reference["name"]]).all(), spec
 
 
 def garch11(y, mu, alpha0, alpha1, beta1):

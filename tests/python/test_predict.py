@@ -242,3 +242,50 @@ def test_a_large_matrix_is_read_again_only_for_its_own_rows(fit, ppl, tmp_path):
     ppl("predict", fitted, "--out", "new", "--set", "data.counts.file=few.csv", "--steps", 5)
     assert len(summary(tmp_path / "new")) == 3 * 500 + 3
     assert len(ppl("summary", fitted, "exp(z)").stdout.splitlines()) == 601
+
+
+WALK = """
+data.days = { file = "days.csv", dims = ["day"] }
+model.code = '''
+level[day] ~ Normal(prev(level, day, 0), 1)
+y ~ Normal(level, 0.01)
+'''
+"""
+
+
+def test_one_known_outcome_does_not_narrow_the_rest_of_a_forecast(fit, ppl, csv, tmp_path):
+    csv("days", day=[10, 20, 30], y=[1, 2, 3])
+    csv("next", day=range(40, 140, 10), y=[5] + [None] * 9)
+    ppl("predict", fit(WALK), "--out", "new", "--set", "data.days.file=next.csv")
+    check(summary(tmp_path / "new").loc["y[130]"], 5, 3)
+
+    ppl("predict", "out", "--out", "sized", "--set", "plates.day.size=4")
+    check(summary(tmp_path / "sized").loc["y[70]"], 3, 2)
+
+
+def test_rows_without_outcomes_pass_a_filter_on_them_and_have_no_likelihood(fit, ppl, csv):
+    csv("days", day=[1, 2, 3], y=[1, 2, -9])
+    csv("next", day=[3, 4], Y=[1, 2])
+    fit(WALK + 'plates.day.keep = "y > 0"')
+    call = ["predict", "out", "--out", "new", "--set", "data.days.file=next.csv"]
+    assert "needs outcomes" in ppl(*call, "--log-likelihood", status=2).stderr
+    assert "so all are kept" in ppl(*call).stderr
+
+
+def test_new_rows_may_lack_one_of_two_modalities(fit, ppl, csv, tmp_path):
+    spec = """
+    data.t = { file = "t.csv", dims = ["cell"] }
+    data.counts = { file = "counts.csv", dims = ["cell", "protein"] }
+    model.code = '''
+    z[cell] ~ Normal(0, 1)
+    y ~ Normal(z, 1)
+    b[protein] ~ Normal(0, 1)
+    counts ~ Poisson(sum(counts, protein) * softmax(b * z, protein))
+    '''
+    """
+    csv("t", cell=["a", "b"], y=[1, -1])
+    csv("counts", cell=["a", "b"], p=[3, 1], q=[1, 4])
+    csv("new", cell=["c"], y=[4])
+    done = ppl("predict", fit(spec), "--out", "new", "--set", "data.t.file=new.csv")
+    assert "are left out" in done.stderr
+    check(summary(tmp_path / "new").loc["z[c]"], 2, np.sqrt(0.5))

@@ -45,7 +45,7 @@ def test_the_bar_never_wraps(program, tmp_path):
 def test_a_log_gets_plain_lines_and_a_summary(ppl, tmp_path):
     (tmp_path / "spec.toml").write_text(SPEC)
     done = ppl("fit", "spec.toml", "--out", "out", "--particles", 64)
-    assert done.stderr.startswith("step 1 of 2000, ELBO ")
+    assert done.stderr.startswith("step 1, ELBO ")
     assert "\x1b" not in done.stderr
     (row,) = [line.split()[1:] for line in done.stdout.splitlines() if line.startswith("x ")]
     assert list(map(float, row)) == pytest.approx([3, 2, 3 - 3.2897, 3 + 3.2897], abs=0.15)
@@ -68,7 +68,7 @@ y ~ Normal(m + again, 1)
     assert quiet.stdout == ""
 
     verbose = ppl("fit", "spec.toml", "--out", "out", "--resume", "--verbose")
-    assert "s] resuming after step 2000" in verbose.stderr
+    assert "s] resuming after step " in verbose.stderr
     record = json.loads((tmp_path / "out/run.json").read_text())
     assert record["warnings"] == [warning.removeprefix("warning: ")]
 

@@ -65,7 +65,7 @@ TEST_CASE("the hash is XXH3, however its bytes are cut") {
 TEST_CASE_FIXTURE(Fitted, "a checkpoint gives its fit back, from anywhere and without its spec") {
   const Checkpoint checkpoint(*this / "out");
   const Spec spec = checkpoint.spec();
-  SVI svi = compile_fit(spec, open_inputs(spec));
+  SVI svi = compile_fit(spec, open_inputs(spec), Schedule(spec.fit).fitting());
   checkpoint.restore(svi);
   CHECK(svi.steps() == 500);
   CHECK(item(svi.posterior().mean("m")) == Approx(1.5).epsilon(1e-3));
@@ -85,7 +85,7 @@ TEST_CASE_FIXTURE(Fitted, "an observed site is estimated from new draws, and has
   const Checkpoint checkpoint(*this / "out");
   const Spec spec = checkpoint.spec({{"fit.draws=4000"}});
   const Inputs inputs = open_inputs(spec);
-  SVI svi = compile_fit(spec, inputs);
+  SVI svi = compile_fit(spec, inputs, Schedule(spec.fit).fitting());
   checkpoint.restore(svi);
   Output output = output_of(svi.sites().back(), spec, inputs);
   output.name = "again";

@@ -151,7 +151,7 @@ row = { batch = 2 }
 )";
   const Model model = model_of(
       with_model("param b = 0\nd = y - mean(y, row)\nd ~ Normal(b, max(d, row))", sections));
-  SVI svi(model, MAP{});
+  SVI svi(model, MAP{}, Adam{});
   const std::array<std::int64_t, 2> rows{0, 2};
   check_close({svi.gradients({"row", rows}).loss},
               {-2 * (log_normal(-3, 0, 6) + log_normal(-1, 0, 6))}, 1e-5);
@@ -212,8 +212,8 @@ TEST_CASE("the genomics spec compiles to the program that the C++ model does") {
   const spec::Spec spec = spec::load_spec(PPL_SOURCE_DIR "/examples/cells.toml",
                                           {{"data.counts.file=" + folder / "cells.h5ad"}});
 
-  SVI expected(by_hand, MeanField{});
-  SVI actual(spec::translate(spec.statements, spec::open_inputs(spec)), MeanField{});
+  SVI expected(by_hand, MeanField{}, Adam{});
+  SVI actual(spec::translate(spec.statements, spec::open_inputs(spec)), MeanField{}, Adam{});
   CHECK(actual.memory().planned_bytes() == expected.memory().planned_bytes());
   CHECK(actual.run(10) == expected.run(10));
   CHECK(to_vector(actual.posterior().mean("z")) == to_vector(expected.posterior().mean("z")));

@@ -233,6 +233,12 @@ Names Entry::columns() const {
   return names;
 }
 
+std::optional<Annotations> Entry::annotations() const {
+  const auto column = std::ranges::find(columns_, 0, &Column::axis);
+  if (column == columns_.end()) return std::nullopt;
+  return Annotations{data_->dims.front(), axes_.front(), column->table};
+}
+
 ReadVariable Entry::read_whole(Variable variable, const Need& need, DType precision) const {
   ReadVariable read{std::move(variable)};
   Variable& whole = read.variable;

@@ -39,6 +39,8 @@ class Entry {
   const std::vector<io::Labels>& axes() const { return axes_; }
   /// As renamed, without those that only label the rows.
   Names columns() const;
+  /// The table along its first axis, if it has one.
+  std::optional<Annotations> annotations() const;
   /// Itself, unless it is a table, and the columns that are needed.
   std::vector<ReadVariable> read(const Inputs& inputs, const Needs& needs) const;
 

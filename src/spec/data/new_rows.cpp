@@ -3,12 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
+#include "ppl/log.hpp"
 #include "ppl/ops.hpp"
 #include "spec/data/filters.hpp"
 #include "spec/data/levels.hpp"
 #include "spec/data/opener.hpp"
+#include "spec/recurrence.hpp"
 
 namespace ppl::spec {
 namespace {
@@ -65,6 +68,20 @@ Variable without_values(Variable variable, const Inputs& inputs) {
   return variable;
 }
 
+/// The next so many, if the labels are numbers that end in equal steps; and otherwise 1 to n.
+io::Labels continued(const io::Labels& fitted, std::int64_t count) {
+  if (fitted.is_numbered() || fitted.size() < 3) return io::Labels::numbered(count);
+  std::vector<double> ends;
+  for (const std::string& label : fitted.slice(fitted.size() - 3, fitted.size()))
+    ends.push_back(number_in(label).value_or(NAN));
+  const double step = ends[2] - ends[1];
+  if (!(std::abs(ends[1] - ends[0] - step) < 1e-6 * step)) return io::Labels::numbered(count);
+  Names labels(count);
+  for (std::int64_t i = 0; i < count; ++i)
+    labels[i] = fmt::format("{:.12g}", ends[2] + static_cast<double>(i + 1) * step);
+  return io::Labels(labels);
+}
+
 class NewInputs {
  public:
   NewInputs(const Spec& spec, const Spec& fitted_spec, const Inputs& fitted)
@@ -96,12 +113,21 @@ class NewInputs {
         link(inputs_, *column);
       }
     }
-    add_missing_variables();
+    const Names missing = add_missing_variables();
 
     std::vector<PlateEntry> replaced = spec_->plates;
     std::erase_if(replaced, [&](const PlateEntry& entry) {
       return inputs_.plate(entry.name).rows != Rows::Replaced;
     });
+    for (PlateEntry& entry : replaced) {
+      const auto needs = [&](const std::string& name) {
+        return entry.keep && mentions(*entry.keep, name);
+      };
+      if (std::ranges::none_of(missing, needs)) continue;
+      warn(fmt::format(R"(the new rows of "{}" lack what its "keep" needs, so all are kept)",
+                       entry.name));
+      entry.keep.reset();
+    }
     for (PlateInfo& plate : inputs_.plates) plate.from_columns = false;  // So no level is dropped.
     apply_filters(replaced, spec_->statements, inputs_);
     return std::move(inputs_);
@@ -178,7 +204,11 @@ class NewInputs {
     const PlateEntry entry = opener_.declaration(plate);
     if (info.rows == Rows::Replaced) {
       const std::vector<Witness> all = opener_.witnesses(plate, is_resized(entry, *fitted_spec_));
-      inputs_.set_labels(plate, join(info.name, entry.join, all));
+      const bool has_size_alone =
+          all.size() == 1 && is_resized(entry, *fitted_spec_) && entry.labels.empty();
+      const io::Labels labels = join(info.name, entry.join, all);
+      inputs_.set_labels(
+          plate, has_size_alone ? continued(fitted_->plates[plate].labels, labels.size()) : labels);
       return;
     }
     for (const Witness& witness : opener_.witnesses(plate, false)) {
@@ -186,13 +216,16 @@ class NewInputs {
     }
   }
 
-  /// New rows often lack the outcome.
-  void add_missing_variables() {
+  /// New rows often lack the outcome. Returns the names of those that it adds.
+  Names add_missing_variables() {
+    Names added;
     for (const Variable& variable : fitted_->variables) {
       if (std::ranges::count(inputs_.variables, variable.full_name(), &Variable::full_name) == 0) {
         inputs_.variables.push_back(without_values(variable, inputs_));
+        added.push_back(variable.name);
       }
     }
+    return added;
   }
 
   const Spec* spec_;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "ppl/log.hpp"
 #include "spec/data/filters.hpp"
 #include "spec/data/levels.hpp"
 #include "spec/data/opener.hpp"
@@ -81,6 +82,37 @@ void index_plates(Opener& opener, const Spec& spec) {
   }
 }
 
+/// Whether both have a column of ids, the same ones, in different orders.
+bool are_shuffled(const io::Table& a, const io::Table& b, const std::string& heading) {
+  const auto ids_of = [&](const io::Table& table) {
+    if (std::ranges::count(table.names(), heading) != 1) return Names();
+    io::Column column = table.read_text(heading);
+    return std::ssize(column.categories) == table.rows() ? std::move(column.categories) : Names();
+  };
+  Names first = ids_of(a);
+  Names second = first.empty() ? Names() : ids_of(b);
+  if (second.empty() || first == second) return false;
+  std::ranges::sort(first);
+  std::ranges::sort(second);
+  return first == second;
+}
+
+void warn_of_shuffled_tables(const std::vector<Annotations>& tables) {
+  for (auto a = tables.begin(); a != tables.end(); ++a) {
+    for (auto b = a + 1; b != tables.end(); ++b) {
+      if (a->plate != b->plate || !a->rows.is_numbered() || !b->rows.is_numbered()) continue;
+      for (const std::string& heading : a->table->names()) {
+        if (std::ranges::count(b->table->names(), heading) != 1 ||
+            !are_shuffled(*a->table, *b->table, heading))
+          continue;
+        warn(fmt::format(
+            R"(two tables along "{0}" are paired by position, but their column "{1}" has the same values in different orders; to join by it, give both labels = "{1}")",
+            a->plate, heading));
+      }
+    }
+  }
+}
+
 void check_sizes(const Spec& spec, const Inputs& inputs) {
   for (const DataEntry& data : spec.data) {
     for (const std::string& name : data.dims) {
@@ -125,6 +157,7 @@ Inputs open_inputs(const Spec& spec, AbsentData absent) {
     inputs.set_labels(plate,
                       join(inputs.plates[plate].name, opener.declaration(plate).join, witnesses));
   }
+  warn_of_shuffled_tables(inputs.annotations);
   opener.select();
   index_plates(opener, spec);
   check_sizes(spec, inputs);

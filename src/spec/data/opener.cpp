@@ -117,6 +117,8 @@ void Opener::read() {
     if (entry.is_table() || !entry.columns().empty()) {
       inputs.columns[entry.data().name] = entry.columns();
     }
+    if (std::optional<Annotations> table = entry.annotations())
+      inputs.annotations.push_back(std::move(*table));
     std::vector<ReadVariable> all = blaming(entry.data().place, [&] {
       return entry.read(inputs, [&](const Variable& unread) { return need_of(unread); });
     });

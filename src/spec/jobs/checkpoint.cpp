@@ -53,10 +53,27 @@ void write_identity(const hdf5::Group& group, const Identity& identity) {
   write_table(group.create_group("data"), identity.data);
 }
 
+void write_history(const hdf5::Group& group, const History& history) {
+  write_reals(group, "steps", history.steps);
+  write_reals(group, "elbos", history.elbos);
+  write_reals(group, "counts", history.counts);
+}
+
+History read_history(const hdf5::Group& group) {
+  History history{read_reals(group, "steps"), read_reals(group, "elbos"),
+                  read_reals(group, "counts")};
+  if (history.elbos.size() != history.steps.size() || history.counts.size() != history.steps.size())
+    group.fail("its lists differ in length");
+  return history;
+}
+
 void write_course(const hdf5::Group& group, const Course& course) {
-  write_count(group, "steps", course.schedule.steps);
-  write_reals(group, "learning_rate", {course.schedule.first_rate});
-  group.set_attribute("decay", course.schedule.decays ? "cosine" : "none");
+  const Schedule& schedule = course.schedule;
+  if (schedule.steps) write_count(group, "steps", *schedule.steps);
+  if (schedule.learning_rate) write_reals(group, "learning_rate", {*schedule.learning_rate});
+  write_count(group, "is_judged", schedule.is_judged ? 1 : 0);
+  write_history(group.create_group("history"), course.history);
+  write_history(group.create_group("best_history"), course.best_history);
   write_count(group, "attempt", course.attempt);
   if (course.best) write_count(group, "best", *course.best);
   write_reals(group, "elbos", course.elbos);
@@ -116,6 +133,7 @@ Spec Checkpoint::spec(const std::vector<Override>& extra) const {
     assign(fmt::format("data.{}.file={}", toml_key(data.name),
                        toml_string((directory / data.file).string())));
   }
+  assign(fmt::format("fit.precision={}", ppl::to_string(precision())));
   assign(fmt::format("fit.seed={}", fitted.fit.seed + course().attempt));
   for (const char* reset :
        {"fit.init={}", "fit.restarts=1", "fit.device=auto", "fit.threads=auto"}) {
@@ -125,6 +143,10 @@ Spec Checkpoint::spec(const std::vector<Override>& extra) const {
   if (std::ranges::any_of(extra, sets_length)) std::erase_if(overrides, sets_length);
   overrides.insert(overrides.end(), extra.begin(), extra.end());
   return read_spec(source, overrides);
+}
+
+DType Checkpoint::precision() const {
+  return identity().settings[precision_key] == "float64" ? DType::Float64 : DType::Float32;
 }
 
 Identity Checkpoint::identity() const {
@@ -152,9 +174,14 @@ Course Checkpoint::course() const {
                 .timed_steps = count_attribute(group, "timed_steps"),
                 .step_seconds = read_real(group, "step_seconds"),
                 .warnings = read_texts(group, "warnings")};
-  course.schedule.steps = count_attribute(group, "steps");
-  course.schedule.first_rate = read_real(group, "learning_rate");
-  course.schedule.decays = read_text_attribute(group, "decay") == "cosine";
+  Schedule& schedule = course.schedule;
+  if (group.has_attribute("steps")) schedule.steps = count_attribute(group, "steps");
+  if (group.has("learning_rate")) schedule.learning_rate = read_real(group, "learning_rate");
+  schedule.is_judged = count_attribute(group, "is_judged") != 0;
+  if (!schedule.is_judged && !(schedule.steps && schedule.learning_rate))
+    group.fail("a fit without a verdict needs its steps and its learning rate");
+  course.history = read_history(group.group("history"));
+  course.best_history = read_history(group.group("best_history"));
 
   const auto attempt_up_to = [&](const std::string& name, std::int64_t last) {
     const std::int64_t attempt = count_attribute(group, name);

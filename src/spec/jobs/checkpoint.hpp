@@ -40,6 +40,7 @@ class Checkpoint {
   /// As they were fitted. A large matrix is read from its file once its rows are needed.
   Inputs inputs() const;
   Identity identity() const;
+  DType precision() const;
   Course course() const;
 
   /// Gives a fit of the same model the state of the current attempt, or of the best one.

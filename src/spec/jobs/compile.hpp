@@ -11,7 +11,11 @@ Guide guide_for(const FitSettings& settings);
 /// All but the starting values.
 FitOptions options_for(const FitSettings& settings);
 
+/// Opens the data, and settles a precision that `spec` leaves open: float64 for a small model that
+/// is fitted automatically.
+Inputs open_for_fit(Spec& spec);
+
 /// Traces and compiles, and allocates nothing yet. `attempt` is added to the seed.
-SVI compile_fit(const Spec& spec, const Inputs& inputs, int attempt = 0);
+SVI compile_fit(const Spec& spec, const Inputs& inputs, const Fitting& fitting, int attempt = 0);
 
 }  // namespace ppl::spec

@@ -2,42 +2,43 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 namespace ppl::spec {
-namespace {
 
-constexpr std::int64_t default_epochs = 100;
-// Without minibatches an epoch is one step, and a hundred would get nowhere.
-constexpr std::int64_t least_default_steps = 2000;
-constexpr double default_rate = 0.05;
+Schedule::Schedule(const FitSettings& settings)
+    : learning_rate(settings.learning_rate),
+      is_judged(!settings.learning_rate || (!settings.steps && !settings.epochs)) {}
 
-}  // namespace
-
-Schedule::Schedule(const FitSettings& settings, std::int64_t steps_per_epoch)
-    : steps(std::max(default_epochs * steps_per_epoch, least_default_steps)),
-      first_rate(default_rate),
-      decays(true) {
-  *this = amended(settings, steps_per_epoch);
+Fitting Schedule::fitting() const {
+  if (learning_rate && !is_judged) return Optimizer(Adam{.learning_rate = *learning_rate});
+  return Automatic{.fixed_rate = learning_rate};
 }
 
-Schedule Schedule::amended(const FitSettings& settings, std::int64_t steps_per_epoch) const {
-  Schedule result = *this;
-  if (settings.steps) result.steps = *settings.steps;
-  if (settings.epochs) result.steps = *settings.epochs * steps_per_epoch;
-  if (settings.learning_rate) {
-    result.first_rate = *settings.learning_rate;
-    result.decays = false;
+void Schedule::set_length(const FitSettings& settings, std::int64_t steps_per_epoch) {
+  if (settings.steps) steps = settings.steps;
+  if (settings.epochs) steps = *settings.epochs * steps_per_epoch;
+}
+
+bool Schedule::has_steps_left(SVI& svi) const {
+  return steps ? svi.steps() < *steps : !svi.has_ended();
+}
+
+void History::add(std::int64_t step, double elbo) {
+  constexpr std::size_t most_points = 500;
+  if (!std::isfinite(elbo)) return;
+  if (counts.size() == most_points && counts.back() == counts.front()) {
+    for (std::size_t i = 0; i < most_points / 2; ++i) {
+      steps[i] = steps[2 * i + 1];
+      elbos[i] = (elbos[2 * i] + elbos[2 * i + 1]) / 2;
+      counts[i] = 2 * counts[2 * i + 1];
+    }
+    for (std::vector<double>* list : {&steps, &elbos, &counts}) list->resize(most_points / 2);
   }
-  return result;
-}
-
-double Schedule::rate_at(std::int64_t step) const {
-  if (!decays) return first_rate;
-  // Half of 1 + cos(2a), in the form that stays above zero to the last step.
-  const double angle =
-      std::numbers::pi / 2 * static_cast<double>(step) / static_cast<double>(steps);
-  return first_rate * std::cos(angle) * std::cos(angle);
+  if (counts.empty() || counts.back() == counts.front()) {
+    for (std::vector<double>* list : {&steps, &elbos, &counts}) list->push_back(0);
+  }
+  steps.back() = static_cast<double>(step);
+  elbos.back() += (elbo - elbos.back()) / ++counts.back();
 }
 
 void Course::end_attempt(double elbo) {
@@ -48,6 +49,7 @@ void Course::end_attempt(double elbo) {
   } else if (!best || elbo > elbos[*best]) {
     best = attempt;
   }
+  if (best == attempt) best_history = history;
 }
 
 double Course::step_ms() const {

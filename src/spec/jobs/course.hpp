@@ -5,23 +5,37 @@
 #include <optional>
 #include <vector>
 
+#include "ppl/svi.hpp"
 #include "spec/fit_settings.hpp"
 
 namespace ppl::spec {
 
-/// How long a fit runs and how fast, with the defaults filled in.
 struct Schedule {
   Schedule() = default;
-  Schedule(const FitSettings& settings, std::int64_t steps_per_epoch);
+  explicit Schedule(const FitSettings& settings);
 
-  /// With the length and the rate that `settings` state, and otherwise as it is.
-  Schedule amended(const FitSettings& settings, std::int64_t steps_per_epoch) const;
-  double rate_at(std::int64_t step) const;
+  Fitting fitting() const;
+  /// Takes the length that `settings` state, if they do.
+  void set_length(const FitSettings& settings, std::int64_t steps_per_epoch);
+  bool has_steps_left(SVI& svi) const;
 
-  std::int64_t steps = 0;
-  double first_rate = 0;
-  /// Along half a cosine, to zero.
-  bool decays = false;
+  /// Until the verdict, without them.
+  std::optional<std::int64_t> steps;
+  /// Of plain Adam.
+  std::optional<double> learning_rate;
+  /// A fit that is given both has nothing to decide, and spends nothing on a verdict.
+  bool is_judged = true;
+};
+
+/// The ELBO as the steps estimated it, averaged over runs of steps that double in length to keep
+/// the points few.
+struct History {
+  void add(std::int64_t step, double elbo);
+
+  /// The last step of each point, its mean, and the estimates in that.
+  std::vector<double> steps{};
+  std::vector<double> elbos{};
+  std::vector<double> counts{};
 };
 
 /// All that a fit carries from one process to the next, beside its arena. An attempt is one of the
@@ -38,6 +52,9 @@ struct Course {
   std::vector<double> elbos{};
   /// The one of those with the highest ELBO.
   std::optional<int> best{};
+  /// Of the current attempt, and of the best.
+  History history{};
+  History best_history{};
   /// Over all attempts.
   std::int64_t timed_steps = 0;
   double step_seconds = 0;

@@ -13,10 +13,15 @@ namespace {
 constexpr std::int64_t exact_elements_per_part = std::int64_t{1} << 15;
 constexpr std::int64_t drawn_elements_per_part = std::int64_t{1} << 17;
 
-/// 1,000, or down to 100 for a large variable, and no fewer than were asked for.
+/// 1,000, or down to 100 for a large variable and up to 10,000 for a small one, and no fewer than
+/// were asked for.
 int draws_for(const SiteInfo& site, const FitSettings& settings) {
-  const auto affordable =
-      static_cast<int>(std::clamp<std::int64_t>(20'000'000 / element_count(site.shape), 100, 1000));
+  const std::int64_t size = element_count(site.shape);
+  // A small definition may be a sum over all the data, so only a latent is sure to be cheap.
+  const std::int64_t most = site.kind == Site::Kind::Latent
+                                ? std::clamp<std::int64_t>(200'000 / size, 1000, 10'000)
+                                : 1000;
+  const auto affordable = static_cast<int>(std::clamp<std::int64_t>(20'000'000 / size, 100, most));
   return std::max(affordable, settings.draws.value_or(0));
 }
 

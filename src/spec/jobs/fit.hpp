@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "ppl/memory.hpp"
+#include "spec/jobs/assessment.hpp"
 #include "spec/jobs/compile.hpp"
 #include "spec/jobs/course.hpp"
 #include "spec/jobs/monitor.hpp"
@@ -30,11 +31,11 @@ struct FitRecord {
   MemoryReport memory;
   std::int64_t allocated_bytes = 0;
   std::int64_t peak_rss_bytes = 0;
-  /// The first few lines of each variable in summary.csv.
-  std::vector<SummaryLine> first_lines{};
+  Excerpts excerpts{};
+  Assessment assessment{};
 };
 
 /// A fit that diverges writes run.json but no results, and throws `DivergenceError`.
-FitRecord fit(const Spec& spec, const Destination& destination, Monitor& monitor);
+FitRecord fit(Spec spec, const Destination& destination, Monitor& monitor);
 
 }  // namespace ppl::spec

@@ -13,7 +13,7 @@ namespace fs = std::filesystem;
 
 /// run.json vouches for the others, so it is the first to go and the last to come.
 Names fit_files() {
-  return {"run.json", "summary.csv", "moments.h5", "posterior.nc", checkpoint_name};
+  return {"run.json", "summary.csv", "moments.h5", "posterior.nc", "report.html", checkpoint_name};
 }
 
 bool is_there(const fs::path& file) {

@@ -42,11 +42,11 @@ Identity identify(const Spec& spec, const Inputs& inputs) {
   const FitSettings& fit = spec.fit;
   identity.settings = {{"the guide", fit.guide},
                        {"the seed", std::to_string(fit.seed)},
-                       {"the precision", std::string(ppl::to_string(fit.precision))},
+                       {precision_key, std::string(ppl::to_string(fit.precision))},
                        {"the number of particles", std::to_string(fit.particles)}};
   if (!fit.blocks.empty()) identity.settings["the plate of blocks"] = listed(fit.blocks);
   for (const PlateInfo& plate : inputs.plates) {
-    if (!plate.subsampled()) continue;
+    if (plate.batch == 0) continue;
     identity.settings[fmt::format("the batch of plate \"{}\"", plate.name)] =
         std::to_string(plate.batch);
   }

@@ -10,6 +10,8 @@
 
 namespace ppl::spec {
 
+inline constexpr const char* precision_key = "the precision";
+
 struct Identity {
   /// By what a message calls each entry.
   using Table = std::map<std::string, std::string>;

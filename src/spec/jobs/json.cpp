@@ -1,5 +1,7 @@
 #include "spec/jobs/json.hpp"
 
+#include <fmt/core.h>
+
 #include <nlohmann/json.hpp>
 
 #include "ppl/version.hpp"
@@ -16,11 +18,47 @@ std::string dump(const Json& json) {
 
 std::string_view to_string(Status status) {
   switch (status) {
+    case Status::Converged: return "converged";
     case Status::StepLimit: return "step-limit";
     case Status::Interrupted: return "interrupted";
     case Status::Diverged: return "diverged";
   }
   return {};
+}
+
+template <class T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+std::string_view to_string(Verdict::Method method) {
+  switch (method) {
+    case Verdict::Method::FixedDraws: return "fixed-draws";
+    case Verdict::Method::Stochastic: return "stochastic";
+    case Verdict::Method::Given: return "adam";
+  }
+  return {};
+}
+
+Json diagnostics_of(const FitRecord& record) {
+  const Assessment& assessment = record.assessment;
+  Json json;
+  json["converged"] = record.ending.status == Status::Converged;
+  json["verdict"] =
+      fmt::format("{}. {}", headline(record.ending, record.steps), explanation(record.ending));
+  json["pareto_k"] = or_null(assessment.pareto_k);
+  json["sd_understated_by"] = Json();
+  for (const auto& [name, factor] : assessment.understated)
+    json["sd_understated_by"][name] = factor;
+  json["advice"] = assessment.advice;
+  return json;
+}
+
+Json history_of(const History& history) {
+  Json json;
+  json["step"] = std::vector<std::int64_t>(history.steps.begin(), history.steps.end());
+  json["elbo"] = history.elbos;
+  return json;
 }
 
 Json settings_of(const FitSettings& settings, const Schedule& schedule) {
@@ -29,9 +67,8 @@ Json settings_of(const FitSettings& settings, const Schedule& schedule) {
   json["blocks"] = settings.blocks;
   json["particles"] = settings.particles;
   json["restarts"] = settings.restarts;
-  json["steps"] = schedule.steps;
-  json["learning_rate"] = schedule.first_rate;
-  json["decay"] = schedule.decays ? "cosine" : "none";
+  json["steps"] = or_null(schedule.steps);
+  json["learning_rate"] = or_null(schedule.learning_rate);
   json["threads"] = settings.threads == 0 ? Json("auto") : Json(settings.threads);
   json["precision"] = settings.precision == DType::Float64 ? "float64" : "float32";
   return json;
@@ -55,6 +92,8 @@ std::string to_json(const FitRecord& record, const Spec& spec) {
   if (record.ending.status == Status::Diverged) json["error"] = record.ending.failure;
   json["steps"] = record.steps;
   json["elbo"] = record.ending.elbo;
+  json["method"] = to_string(record.ending.verdict.method);
+  json["diagnostics"] = diagnostics_of(record);
   json["step_ms"] = record.course.step_ms();
   json["draws"] = record.draws;
   json["planned_bytes"] = record.memory.planned_bytes();
@@ -73,6 +112,7 @@ std::string to_json(const FitRecord& record, const Spec& spec) {
   json["spec_file"] = spec.source->name;
   json["overrides"] = spec.overrides;
   json["spec"] = spec.source->text;
+  json["history"] = history_of(record.course.history);
   return dump(json);
 }
 
@@ -96,7 +136,7 @@ std::string to_json(const Plan& plan) {
   json["data_bytes"] = plan.memory.data;
   json["memory"] = memory_of(plan.memory);
   json["device"] = plan.device;
-  json["steps"] = plan.steps;
+  json["steps"] = or_null(plan.steps);
   json["steps_per_epoch"] = plan.steps_per_epoch;
 
   json["plates"] = Json::array();

@@ -10,6 +10,7 @@ namespace ppl::spec {
 
 struct Progress {
   std::int64_t step = 0;
+  /// 0 if it goes on until it has converged.
   std::int64_t steps = 0;
   /// The last step's estimate.
   double elbo = 0;

@@ -38,8 +38,9 @@ Optimisation::Optimisation(const FitProblem& problem, const FitFolder& folder, M
   if (const std::optional<std::filesystem::path>& resumed = folder.resumed()) {
     resume(*resumed);
   } else {
+    course_.schedule = Schedule(*settings_);
     switch_to(0);
-    course_.schedule = Schedule(*settings_, svi().steps_per_epoch());
+    course_.schedule.set_length(*settings_, svi().steps_per_epoch());
   }
 }
 
@@ -52,20 +53,27 @@ void Optimisation::resume(const std::filesystem::path& folder) {
     refuse(*change + ". Undo that, or start afresh with --force or another --out");
   }
   course_ = checkpoint.course();
+  Schedule& schedule = course_.schedule;
+  if (settings_->learning_rate) {
+    if (!schedule.learning_rate) refuse("it chose its own learning rate, and cannot take one now");
+    schedule.learning_rate = settings_->learning_rate;
+  }
   switch_to(course_.attempt);
   checkpoint.restore(svi());
   saved_in_ = folder;
-  course_.schedule = course_.schedule.amended(*settings_, svi().steps_per_epoch());
-  if (svi().steps() > course_.schedule.steps) {
+  // A fit that was cut short goes on to its verdict.
+  if (schedule.is_judged && schedule.steps == svi().steps()) schedule.steps.reset();
+  schedule.set_length(*settings_, svi().steps_per_epoch());
+  if (schedule.steps && svi().steps() > *schedule.steps) {
     refuse(fmt::format("it has taken {} steps, and only {} are asked for in all", svi().steps(),
-                       course_.schedule.steps));
+                       *schedule.steps));
   }
   monitor_->note(fmt::format("resuming after step {}", svi().steps()));
 }
 
 void Optimisation::switch_to(int attempt) {
   svi_.reset();
-  svi_ = compile_fit(problem_->spec, problem_->inputs, attempt);
+  svi_ = compile_fit(problem_->spec, problem_->inputs, course_.schedule.fitting(), attempt);
   course_.attempt = attempt;
 }
 
@@ -86,16 +94,20 @@ Ending Optimisation::run() {
   while (ending.status != Status::Interrupted && std::ssize(course_.elbos) < settings_->restarts) {
     if (course_.best == course_.attempt) save();
     switch_to(static_cast<int>(course_.elbos.size()));
+    course_.history = {};
     ending = run_attempt();
   }
   if (ending.status != Status::Interrupted) {
     if (!course_.best) return ending;
     const int best = *course_.best;
-    ending = {Status::StepLimit, course_.elbos[best]};
     if (best != course_.attempt) {
       switch_to(best);
       Checkpoint(saved_in_).restore(svi(), best);
+      course_.history = course_.best_history;
     }
+    ending = ending_with(course_.elbos[best]);
+    if (ending.verdict.state == Verdict::State::GaveUp)
+      warn("the fit has not converged: " + ending.verdict.reason);
     save();
   }
   // Only after a first checkpoint, so that a failure to find the curvature does not cost the steps.
@@ -110,28 +122,33 @@ Ending Optimisation::run_attempt() {
   try {
     if (!take_steps()) {
       save();
-      return {Status::Interrupted, final_elbo(/*least_draws=*/1)};
+      return {Status::Interrupted, final_elbo(/*least_draws=*/1), "", svi().verdict()};
     }
     const double elbo = final_elbo(/*least_draws=*/4);
     course_.end_attempt(elbo);
-    return {Status::StepLimit, elbo};
+    return ending_with(elbo);
   } catch (const DivergenceError& error) {
     course_.end_attempt(std::nan(""));
     if (settings_->restarts > 1) {
       warn(fmt::format("fit {} of {} diverged: {}", course_.attempt + 1, settings_->restarts,
                        error.what()));
     }
-    return {Status::Diverged, std::nan(""), error.what()};
+    return {Status::Diverged, std::nan(""), error.what(), svi().verdict()};
   }
+}
+
+Ending Optimisation::ending_with(double elbo) {
+  const Verdict verdict = svi().verdict();
+  return {verdict.converged() ? Status::Converged : Status::StepLimit, elbo, "", verdict};
 }
 
 bool Optimisation::take_steps() {
   SVI& fit = svi();
   const Schedule& schedule = course_.schedule;
-  while (fit.steps() < schedule.steps) {
+  fit.expect_steps(schedule.steps.value_or(0));
+  while (schedule.has_steps_left(fit)) {
     if (monitor_->interrupted()) return false;
     const Clock::time_point start = Clock::now();
-    fit.set_learning_rate(schedule.rate_at(fit.steps()));
     // The loss costs nothing to read on the CPU, but would stall a GPU.
     const bool waits = fit.device() == "cpu" || fit.steps() + 1 == schedule.steps;
     const std::optional<double> loss = waits ? fit.step() : fit.start_step();
@@ -139,8 +156,9 @@ bool Optimisation::take_steps() {
     ++course_.timed_steps;
     course_.step_seconds += in_seconds(end - start);
     if (!loss) continue;
+    course_.history.add(fit.steps(), -*loss);
     monitor_->after_step(
-        {fit.steps(), schedule.steps, -*loss, course_.attempt, settings_->restarts});
+        {fit.steps(), schedule.steps.value_or(0), -*loss, course_.attempt, settings_->restarts});
     save_when_due(end);
   }
   return true;
@@ -151,8 +169,9 @@ double Optimisation::final_elbo(int least_draws) {
   const double elbo = svi().elbo(settings_->guide == "map" ? 1 : elbo_draws(svi(), least_draws));
   if (std::isfinite(elbo)) return elbo;
   throw DivergenceError(
-      "the ELBO is not finite; check that scales and rates stay positive, or lower the learning "
-      "rate");
+      fmt::format("the ELBO of all the data is not finite; check that scales and rates stay "
+                  "positive and cannot overflow{}",
+                  course_.schedule.learning_rate ? ", or lower the learning rate" : ""));
 }
 
 void Optimisation::save() {

@@ -14,7 +14,7 @@
 
 namespace ppl::spec {
 
-enum class Status : std::uint8_t { StepLimit, Interrupted, Diverged };
+enum class Status : std::uint8_t { Converged, StepLimit, Interrupted, Diverged };
 
 struct Ending {
   Status status = Status::StepLimit;
@@ -22,6 +22,7 @@ struct Ending {
   double elbo = 0;
   /// Why it diverged.
   std::string failure{};
+  Verdict verdict{};
 };
 
 class Optimisation {
@@ -43,6 +44,7 @@ class Optimisation {
   void resume(const std::filesystem::path& folder);
   void switch_to(int attempt);
   Ending run_attempt();
+  Ending ending_with(double elbo);
   /// Returns whether it took them all.
   bool take_steps();
   double final_elbo(int least_draws);

@@ -28,13 +28,15 @@ void print_table(std::ostream& out, std::string_view title, const std::vector<Na
 
 }  // namespace
 
-Plan plan(const Spec& spec) {
-  const Inputs inputs = open_inputs(spec);
-  const SVI svi = compile_fit(spec, inputs);
+Plan plan(Spec spec) {
+  const Inputs inputs = open_for_fit(spec);
+  Schedule schedule(spec.fit);
+  const SVI svi = compile_fit(spec, inputs, schedule.fitting());
+  schedule.set_length(spec.fit, svi.steps_per_epoch());
   Plan result{.plates = inputs.plates,
               .sites = svi.sites(),
               .memory = svi.memory(),
-              .steps = Schedule(spec.fit, svi.steps_per_epoch()).steps,
+              .steps = schedule.steps,
               .steps_per_epoch = svi.steps_per_epoch(),
               .device = svi.device()};
   // Those are lines of the translator, which mean nothing to a spec's author.
@@ -60,8 +62,10 @@ std::ostream& operator<<(std::ostream& out, const Plan& plan) {
   }
   print_table(out, "Sites", rows);
 
-  return out << fmt::format("{} steps on {}, {} to an epoch\n\n", plan.steps, plan.device,
-                            plan.steps_per_epoch)
+  return out << fmt::format(
+                    "{} on {}, {} to an epoch\n\n",
+                    plan.steps ? fmt::format("{} steps", *plan.steps) : "Steps until it converges,",
+                    plan.device, plan.steps_per_epoch)
              << plan.memory;
 }
 

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <iosfwd>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,12 +21,13 @@ struct Plan {
   std::vector<PlateInfo> plates;
   std::vector<SiteInfo> sites;
   MemoryReport memory;
-  std::int64_t steps = 0;
+  /// Until it converges, without them.
+  std::optional<std::int64_t> steps;
   std::int64_t steps_per_epoch = 0;
   std::string device;
 };
 
-Plan plan(const Spec& spec);
+Plan plan(Spec spec);
 
 std::ostream& operator<<(std::ostream& out, const Plan& plan);
 std::string_view to_string(Site::Kind kind);

@@ -6,6 +6,7 @@
 #include <ostream>
 
 #include "io/atomic_file.hpp"
+#include "ppl/log.hpp"
 #include "spec/continuation.hpp"
 #include "spec/jobs/compile.hpp"
 #include "spec/jobs/frozen.hpp"
@@ -40,11 +41,15 @@ FitSettings settings_for_new_rows(const Spec& spec, const Spec& fitted) {
 
 /// Returns whether it got to the end.
 bool fit_new_rows(SVI& svi, const FitSettings& settings, Monitor& monitor) {
-  const Schedule schedule(settings, svi.steps_per_epoch());
-  while (svi.steps() < schedule.steps && !monitor.interrupted()) {
-    svi.set_learning_rate(schedule.rate_at(svi.steps()));
+  Schedule schedule(settings);
+  schedule.set_length(settings, svi.steps_per_epoch());
+  svi.expect_steps(schedule.steps.value_or(0));
+  while (schedule.has_steps_left(svi) && !monitor.interrupted()) {
     const double loss = svi.step();
-    monitor.after_step({svi.steps(), schedule.steps, -loss});
+    monitor.after_step({svi.steps(), schedule.steps.value_or(0), -loss});
+  }
+  if (const Verdict verdict = svi.verdict(); verdict.state == Verdict::State::GaveUp) {
+    warn("the fit of the new rows has not converged: " + verdict.reason);
   }
   return !monitor.interrupted();
 }
@@ -106,7 +111,7 @@ void write_predictions(const OutputFolder& folder, SVI& svi, const Spec& spec, c
   folder.clear();
   draws.commit();
   write_moments(folder / "moments.h5", estimates);
-  record.first_lines = write_summary(folder / "summary.csv", estimates);
+  record.first_lines = write_summary(folder / "summary.csv", estimates).first_lines;
 }
 
 }  // namespace
@@ -135,12 +140,21 @@ PredictRecord predict(const std::filesystem::path& fitted, const PredictRequest&
   std::optional<SVI> svi;
   if (is_new) {
     const FittedModel model{old, guide_for(spec.fit), spec.fit.guide == "map",
+                            spec.fit.guide != "map" && spec.fit.guide != "mean-field",
                             checkpoint.parameters()};
     const Continuation next = continuation(spec.statements, inputs, model, request.new_levels);
-    svi.emplace(next.model, next.guide, Adam{}, options_for(spec.fit));
-    if (!svi->state_arrays().empty() && next.needs_fit) {
+    if (request.log_likelihood && !next.needs_fit) {
+      throw Error(
+          "--log-likelihood needs outcomes, and the new data have none; check the names of their "
+          "columns");
+    }
+    const FitSettings settings = settings_for_new_rows(spec, fitted_spec);
+    FitOptions options = options_for(spec.fit);
+    options.elbo.path_derivative = true;  // Given all else, a row's guide is often close to exact.
+    svi.emplace(next.model, next.guide, Schedule(settings).fitting(), options);
+    if (std::ranges::any_of(svi->state_arrays(), &StateArray::is_parameter) && next.needs_fit) {
       monitor.begin();
-      record.interrupted = !fit_new_rows(*svi, settings_for_new_rows(spec, fitted_spec), monitor);
+      record.interrupted = !fit_new_rows(*svi, settings, monitor);
       if (record.interrupted) return record;
     }
   } else {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <ostream>
 
 #include "io/atomic_file.hpp"
@@ -37,6 +38,24 @@ void write_line(std::ostream& out, const SummaryLine& line, DType precision) {
   out << '\n';
 }
 
+void offer(const SummaryLine& line, Excerpts::Variable& variable) {
+  constexpr std::int64_t largest_shown_whole = 30;
+  constexpr std::size_t shown_of_larger = 10;
+  const auto distance_from_zero = [](const SummaryLine& each) {
+    const double sureness = std::abs(each.row.mean) - (each.has_spread ? 2 * each.row.sd : 0);
+    return std::isnan(sureness) ? -HUGE_VAL : sureness;
+  };
+  std::vector<SummaryLine>& lines = variable.lines;
+  if (variable.size <= largest_shown_whole) {
+    lines.push_back(line);
+    return;
+  }
+  const auto place =
+      std::ranges::upper_bound(lines, distance_from_zero(line), std::greater(), distance_from_zero);
+  if (static_cast<std::size_t>(place - lines.begin()) < shown_of_larger) lines.insert(place, line);
+  lines.resize(std::min(lines.size(), shown_of_larger));
+}
+
 io::DrawsWriter::Variable variable_of(const Output& output, DrawsGroup::Of of, DType precision) {
   io::DrawsWriter::Variable variable{output.name, output.dimensions, precision};
   if (of == DrawsGroup::Of::LogLikelihoods) {
@@ -53,23 +72,25 @@ std::string element_name(const std::string& variable, const Names& labels) {
   return labels.empty() ? variable : fmt::format("{}[{}]", variable, fmt::join(labels, ","));
 }
 
-std::vector<SummaryLine> write_summary(const std::filesystem::path& file,
-                                       const Estimates& estimates) {
-  std::vector<SummaryLine> first_lines;
+Excerpts write_summary(const std::filesystem::path& file, const Estimates& estimates) {
+  Excerpts excerpts;
   io::write_file(file, [&](std::ostream& out) {
     out << "name,mean,sd,q5,q50,q95\n";
     for (const Estimate& estimate : estimates) {
+      Excerpts::Variable& variable =
+          excerpts.variables.emplace_back(Excerpts::Variable{estimate.name(), estimate.size()});
       if (estimate.size() > largest_summarised) continue;
       int written = 0;
       estimate.for_each_row([&](const Estimate::Row& row) {
         const SummaryLine line{element_name(estimate.name(), row.labels), estimate.has_spread(),
                                row};
         write_line(out, line, estimate.precision());
-        if (written++ < first_few) first_lines.push_back(line);
+        if (written++ < first_few) excerpts.first_lines.push_back(line);
+        offer(line, variable);
       });
     }
   });
-  return first_lines;
+  return excerpts;
 }
 
 void write_moments(const std::filesystem::path& file, const Estimates& estimates) {

@@ -25,10 +25,22 @@ struct SummaryLine {
   Estimate::Row row;
 };
 
-/// Leaves out those of more than `largest_summarised` elements. Returns the first few lines of each
-/// of the rest.
-std::vector<SummaryLine> write_summary(const std::filesystem::path& file,
-                                       const Estimates& estimates);
+/// What is kept of summary.csv for people to look at.
+struct Excerpts {
+  /// All of a small variable, and of a larger one the elements that are most surely not zero.
+  struct Variable {
+    std::string name;
+    std::int64_t size = 0;
+    std::vector<SummaryLine> lines{};
+  };
+
+  /// The first few of each variable.
+  std::vector<SummaryLine> first_lines;
+  std::vector<Variable> variables;
+};
+
+/// Leaves out those of more than `largest_summarised` elements.
+Excerpts write_summary(const std::filesystem::path& file, const Estimates& estimates);
 void write_moments(const std::filesystem::path& file, const Estimates& estimates);
 
 /// A group of ArviZ's InferenceData.

@@ -18,6 +18,7 @@
 #include "spec/jobs/results.hpp"
 #include "spec/jobs/simulated_files.hpp"
 #include "spec/jobs/start_values.hpp"
+#include "spec/reductions.hpp"
 #include "spec/scored.hpp"
 #include "spec/translate.hpp"
 
@@ -30,22 +31,24 @@ struct Interruption : std::exception {};
 using DrawnSites = std::map<std::string, Drawn>;
 
 /// The model reads the old values of what is being drawn, so the new data would not follow it. A
-/// total is the exception: the model shares it out, and the draws have it on average.
+/// reduction is the exception: it is a size factor or sets a prior's scale, and stays as it is.
 void check_no_feedback(const Expr& expr, const DrawnSites& drawn, const Inputs& inputs) {
   const auto data = [&](const Expr& name) -> const Variable* {
     const Variable* variable = inputs.resolve(name);
     const auto is_it = [&](const auto& site) { return site.second.variable == variable; };
     return std::ranges::any_of(drawn, is_it) ? variable : nullptr;
   };
-  if (expr.kind == Expr::Kind::Call && expr.text == "sum" && expr.operands.size() == 2) {
-    const Variable* summed = data(expr.operands[0]);
-    if (summed != nullptr && inputs.plates[summed->plates.back()].name == expr.operands[1].text)
-      return;
+  if (expr.kind == Expr::Kind::Call && find_reduction(expr.text) && expr.operands.size() == 2 &&
+      data(expr.operands[0]) != nullptr) {
+    const Variable& reduced = *data(expr.operands[0]);
+    const bool is_total =
+        expr.text == "sum" && inputs.plates[reduced.plates.back()].name == expr.operands[1].text;
+    if (is_total || !reduced.absent()) return;
   }
-  if (data(expr) != nullptr) {
-    fail(expr.place, fmt::format("\"{}\" is being drawn, so the model can use only its sum over "
-                                 "its last plate",
-                                 expr.text));
+  if (const Variable* variable = data(expr)) {
+    fail(expr.place, fmt::format("\"{}\" is being drawn, so the model can use only {}", expr.text,
+                                 variable->absent() ? "its sum over its last plate"
+                                                    : "reductions of it, such as its mean"));
   }
   if (expr.kind == Expr::Kind::Column) return;
   for (const Expr& operand : expr.operands) check_no_feedback(operand, drawn, inputs);
@@ -69,6 +72,10 @@ DrawnSites drawn_sites(Context& context) {
     if (variable == nullptr) {
       fail(subject.place,
            "only entries of [data] and their columns can be drawn, not numbers or definitions");
+    }
+    if (statement.value.text == "Censored") {
+      fail(statement.value.place,
+           "censored data cannot be drawn, since the model does not say when censoring happens");
     }
     drawn[site_name(subject)] = {variable, score(statement, evaluator).classes};
   }

@@ -1,0 +1,69 @@
+// A fit that chooses its own method and rate, stops by itself, and says how far to trust it.
+//
+//   SVI svi(model, MeanField{});
+//   Verdict verdict = svi.run();
+//   if (!verdict.converged()) std::cerr << verdict.reason;
+//   for (const auto& [site, element, factor] : svi.diagnose().understated) ...
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "ppl/optimizers.hpp"
+
+namespace ppl {
+
+/// A small model under an automatic guide is solved on fixed draws, in float64. Any other takes
+/// stochastic steps, whose rate rises and falls with the nats that they gain.
+struct Automatic {
+  /// Takes stochastic steps even where fixed draws would serve.
+  bool stochastic = false;
+  /// The length of the first stochastic steps, in the guide's standard deviations.
+  double first_rate = 0.3;
+  /// Plain Adam at this rate instead. Only the stopping is then automatic.
+  std::optional<double> fixed_rate{};
+};
+
+using Fitting = std::variant<Automatic, Optimizer>;
+
+/// Where a fit stands. One that diverges throws `DivergenceError` instead.
+struct Verdict {
+  enum class State : std::uint8_t {
+    Running,
+    Converged,
+    GaveUp,  ///< It has not converged, and more steps are unlikely to help.
+  };
+  enum class Method : std::uint8_t { FixedDraws, Stochastic, Given };
+
+  bool converged() const { return state == State::Converged; }
+  bool ended() const { return state != State::Running; }
+
+  State state = State::Running;
+  /// `Given` is an optimiser or a rate of the caller's.
+  Method method = Method::Given;
+  /// The evidence, in a sentence.
+  std::string reason{};
+};
+
+/// How well the guide stands in for the posterior. Each check is made only where the model is small
+/// enough for it to be affordable and to mean something.
+struct Diagnostics {
+  /// The element of a latent whose standard deviation the guide understates most.
+  struct Understatement {
+    std::string site;
+    /// In row-major order, on the unconstrained scale.
+    std::int64_t element = 0;
+    /// The standard deviation by linear response, over the guide's.
+    double factor = 1;
+  };
+
+  /// The shape of the importance ratios' tail. Past 0.7, the guide misses part of the posterior.
+  std::optional<double> pareto_k{};
+  /// One for each latent, the worst first. Empty if the check was not made.
+  std::vector<Understatement> understated{};
+};
+
+}  // namespace ppl

@@ -1,0 +1,19 @@
+// How far a small model's guide is from its posterior.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "ppl/automatic.hpp"
+
+namespace ppl {
+
+class Fit;
+
+Diagnostics diagnose(Fit& fit);
+
+/// The shape of a generalised Pareto distribution fitted to the largest ratios, as in
+/// Pareto-smoothed importance sampling. It is 0 if the logarithms are too alike to have a tail.
+double pareto_shape(std::vector<double> log_ratios);
+
+}  // namespace ppl
