@@ -54,8 +54,6 @@ std::vector<const Parameter*> averaged(Fit& fit) {
   return shared;
 }
 
-bool is_log_scale(const Parameter& parameter) { return parameter.name.ends_with(".log_scale"); }
-
 void clear(Machine& machine, const Tensors& arrays) {
   Tensors effects;
   for (const Tensor& array : arrays)
@@ -77,7 +75,7 @@ Descent::Descent(Fit& fit)
     has_rows |= parameter->plate.has_value();
     if (is_log_scale(*parameter)) {
       measures.push_back(max(parameter->whole));
-    } else {
+    } else if (!is_correlation(*parameter)) {
       elements_ += static_cast<double>(parameter->whole.size());
     }
   }

@@ -78,7 +78,7 @@ class Descent : public Pilot {
   Averages averages_;
   JobHandle jitter_job_;
   RidgeCrosser ridge_crosser_;
-  /// The elements that are learned, a location and its scale counting as one.
+  /// The elements that are learned, a location counting as one with its scale and correlations.
   double elements_ = 0;
   /// In nats for each of those.
   double tolerance_ = 0;

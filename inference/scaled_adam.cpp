@@ -69,11 +69,9 @@ Tensor ScaledAdam::stride(const Parameter& parameter, Tensor Parameter::* part) 
     return own * unit_of(value, exp(log_scale->*part), rate_input_, parameter.plate.has_value());
   }
   const Tensor size = maximum(abs(value), 1);
-  const std::string_view name = parameter.name;
-  if (name.ends_with(".log_scale")) return log_scale_stride * own;
-  if (value.rank() > 0 && (name.ends_with(".ties") || name.ends_with(".factors")))
-    return log_scale_stride / std::sqrt(value.size(-1)) * own * size;
-  return (name.ends_with(".loc") ? point_stride : weight_stride) * own * size;
+  if (is_log_scale(parameter)) return log_scale_stride * own;
+  if (is_correlation(parameter)) return log_scale_stride / std::sqrt(value.size(-1)) * own * size;
+  return (parameter.name.ends_with(".loc") ? point_stride : weight_stride) * own * size;
 }
 
 Tensors ScaledAdam::update(const Parameter& parameter, const Tensors& state,

@@ -7,6 +7,15 @@
 
 namespace ppl {
 
+// The automatic guides' parameters, which are known by their names.
+inline bool is_log_scale(const Parameter& parameter) {
+  return parameter.name.ends_with(".log_scale");
+}
+inline bool is_correlation(const Parameter& parameter) {
+  return parameter.whole.rank() > 0 &&
+         (parameter.name.ends_with(".ties") || parameter.name.ends_with(".factors"));
+}
+
 class ScaledAdam {
  public:
   /// The other arguments must outlive it.

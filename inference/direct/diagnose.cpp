@@ -48,7 +48,7 @@ std::optional<double> importance_tail(Gaussian guide, const LogDensity& density,
 // follow is a block of the inverse Hessian of the ELBO.
 std::optional<Vector> responsive_sd(const Gaussian& guide, const LogDensity& density,
                                     const Coordinates& coordinates, std::uint64_t seed) {
-  constexpr Index most_parameters = 1200;
+  constexpr Index most_parameters = 500;
   const Index size = FixedDraws::local_size(guide);
   const double per_draw = static_cast<double>(size) * density.cost();
   const double fewest = std::clamp(4.0 * static_cast<double>(guide.noise_size()), 32.0, 128.0);

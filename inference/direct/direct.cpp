@@ -23,7 +23,7 @@ using State = Verdict::State;
 constexpr double most_steps = 150;
 constexpr Index draws_for_curvature = 8;
 /// In standard deviations, like the two below.
-constexpr LBFGS search{.history = 20, .tolerance = 5e-4};
+constexpr LBFGS search{.history = 12, .tolerance = 5e-4};
 /// By how much new draws may move any mean, or the logarithm of any sd. They are four times as
 /// many, so their own error is under half of that.
 constexpr double agreement = 0.05;
@@ -174,7 +174,7 @@ class Direct : public Pilot {
   }
 
   double last_level() const {
-    const double in_memory = 0x1p21 / static_cast<double>(std::max<Index>(noise_size_, 1));
+    const double in_memory = 0x1p20 / static_cast<double>(std::max<Index>(noise_size_, 1));
     return level_within(std::min({0x1p15, in_memory, 1e9 / density_.cost()}));
   }
 
@@ -193,7 +193,7 @@ class Direct : public Pilot {
     }
     const FixedDraws draws(density_, noise_size_, draws_on(record.level),
                            seed_for("level", record.level));
-    if (record.steps > 0 && record.wants_new_start != 0) start_again(estimate, record);
+    if (record.wants_new_start != 0) start_again(estimate, record);
     const bool is_new_level = record.level > 0 && record.steps_on_level == 0;
     const double before =
         narrowed(estimate.guide, draws, is_new_level ? record.elbo - 100 : -HUGE_VAL);
@@ -205,6 +205,9 @@ class Direct : public Pilot {
     for (int pass = 0; pass < 3 && !is_whitened; ++pass) {
       is_whitened = refresh(estimate.metric, density_,
                             draws.draws(estimate.guide, draws_for_curvature), coordinates_);
+      // Before any move along it, which would leave too few digits to tell. The entropy alone
+      // gives a slope of 0.7.
+      if (record.steps_on_level > 0 && record.slope < 1) check_ridge(estimate);
     }
     if (noise_size_ > 0 && record.level == 0) {
       Gaussian rescaled = with_scales_of(estimate.metric, estimate.guide);
@@ -280,9 +283,9 @@ class Direct : public Pilot {
   /// Unless the caller chose the start, a few others are tried first.
   void give_up(Record& record) const {
     constexpr double most_failed_starts = 3;
-    const bool may_start_again =
-        record.level == 0 && record.steps > 1 && record.steps < most_steps &&
-        record.failed_starts < most_failed_starts && fit_->options().start.values.empty();
+    const bool may_start_again = record.level == 0 && record.steps < most_steps &&
+                                 record.failed_starts < most_failed_starts &&
+                                 fit_->options().start.values.empty();
     if (may_start_again) {
       ++record.failed_starts;
       record.wants_new_start = 1;
@@ -382,12 +385,18 @@ class Direct : public Pilot {
     return true;
   }
 
+  void check_ridge(const Estimate& estimate) const {
+    if (!coordinates_.may_be_improper) return;
+    if (const auto flat = endless_ridge(estimate.metric, density_, coordinates_))
+      coordinates_.fail_improper(*flat);
+  }
+
   void check_proper(const Estimate& estimate) const {
     if (!coordinates_.may_be_improper) return;
-    std::optional<Index> flat =
-        endless_ridge(estimate.metric, density_, estimate.guide.mean, coordinates_);
-    if (!flat) flat = level_direction(estimate.metric, density_, estimate.guide.mean, coordinates_);
-    if (flat) coordinates_.fail_improper(*flat);
+    check_ridge(estimate);
+    if (const auto flat =
+            level_direction(estimate.metric, density_, estimate.guide.mean, coordinates_))
+      coordinates_.fail_improper(*flat);
   }
 
   Fit* fit_;

@@ -102,12 +102,11 @@ Gaussian with_scales_of(const Matrix& metric, Gaussian gaussian) {
 }
 
 std::optional<Index> endless_ridge(const Matrix& metric, const LogDensity& density,
-                                   const Vector& centre, const Coordinates& coordinates) {
+                                   const Coordinates& coordinates) {
   const double longest = density.is_coarse() ? 1e6 : 1e10;
-  // Each coordinate's standard deviation, or how far the fit has run along it, over its standard
-  // deviation given all the others.
-  const Vector reach = metric.rowwise().norm().cwiseMax(centre.cwiseAbs() / 100);
-  const Vector lengths = reach.cwiseProduct(inverse(metric).colwise().norm().transpose());
+  // Each coordinate's standard deviation, over that given all the others.
+  const Vector lengths =
+      metric.rowwise().norm().cwiseProduct(inverse(metric).colwise().norm().transpose());
   for (Index i = 0; i < lengths.size(); ++i) {
     if (coordinates.span_at(i).is_posterior && lengths[i] > longest) return i;
   }

@@ -29,7 +29,7 @@ std::optional<Vector> higher_neighbour(const Matrix& metric, const LogDensity& d
 
 /// One so long beside its width that only rounding can have given it any curvature.
 std::optional<Index> endless_ridge(const Matrix& metric, const LogDensity& density,
-                                   const Vector& centre, const Coordinates& coordinates);
+                                   const Coordinates& coordinates);
 /// One along which the density is no lower thirty standard deviations away.
 std::optional<Index> level_direction(const Matrix& metric, const LogDensity& density,
                                      const Vector& centre, const Coordinates& coordinates);

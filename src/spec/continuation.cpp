@@ -131,7 +131,7 @@ bool is_fresh(const Site& site) {
 Guide guide_for_fresh(const FittedModel& fitted, bool has_chain) {
   if (fitted.is_map) return MAP();
   return [ties = has_chain || fitted.is_joint, has_chain](const Trace& fresh) {
-    constexpr std::int64_t most_tied = 500;
+    constexpr std::int64_t most_tied = 50;
     std::int64_t size = 0;
     bool has_batch = false;
     for (const Site& site : fresh.sites()) {

@@ -146,6 +146,14 @@ TEST_CASE("a higher maximum than the nearest is found") {
   }
 }
 
+TEST_CASE("the many correlations of a large joint guide do not loosen its test") {
+  constexpr int rows = 40;
+  SVI svi(latent_per_row(zeros({rows}), 0), FullRank{}, stochastic);
+  converge(svi, Method::Stochastic);
+  const double evidence = -rows * (log_root_two_pi + std::numbers::ln2 / 2);
+  CHECK(svi.elbo(2000) > evidence - 0.1);
+}
+
 TEST_CASE("a written guide is fitted by stochastic steps") {
   const auto model = [] { observe("y", Normal(sample("x", Normal(0, 1)), 1), 6.0); };
   SVI svi(model, [] { sample("x", Normal(param("m", 0.0), exp(param("s", -1.0)))); });
