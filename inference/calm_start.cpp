@@ -2,8 +2,6 @@
 
 #include <cmath>
 
-#include "effects/site.hpp"
-#include "graph/shapes.hpp"
 #include "inference/fit.hpp"
 #include "ppl/ops.hpp"
 
@@ -34,10 +32,7 @@ void CalmStart::shrink(double factor) {
 void CalmStart::operator()() {
   constexpr int most_tens = 12;
   if (!job_) return;
-  double elements = 0;
-  for (const Site& site : fit_->plain().traces.model.sites()) {
-    if (site.is_scored()) elements += static_cast<double>(element_count(whole_shape(site)));
-  }
+  const double elements = fit_->plain().traces.elements();
   double loss = fit_->loss_now();
   for (int tens = 0; tens < most_tens; ++tens) {
     shrink(0.1);

@@ -178,14 +178,12 @@ void Descent::see_to_skipped_updates() {
   const StepStatus status = fit_->checked_status();
   Record& record = logbook_.get();
   if (status.skipped == record.skipped) return;
-  const auto fault = [&] {
-    return status.skipped_in_a_row > 0 ? find_fault(*fit_) : std::string(unknown_fault);
-  };
   if (std::exchange(record.skipped, status.skipped) == 0) {
-    warn(fmt::format("by step {}, an update was skipped because {}", fit_->steps(), fault()));
+    warn(fmt::format("by step {}, an update was skipped because {}", fit_->steps(),
+                     find_fault(*fit_, status)));
   }
   if (status.skipped_in_a_row >= skipped_before_going_back * (record.setbacks + 1)) {
-    recover(fault());
+    recover(find_fault(*fit_, status));
   } else if (std::exchange(record.is_shaken, 1) == 0) {
     record.rate /= 2;
   }

@@ -17,6 +17,8 @@
 namespace ppl {
 namespace {
 
+constexpr const char* unknown_fault = "the loss or its gradient was not finite";
+
 std::string at_row(Fit& fit, const std::string& plate, std::int64_t place) {
   for (const SubsampledPlate& subsampled : fit.minibatches().plates()) {
     if (subsampled.name == plate) place = subsampled.selected.at(place);
@@ -84,13 +86,17 @@ std::optional<std::string> fault_in(const NamedTensors& gradients, Fit& fit) {
 
 std::string find_fault(Fit& fit) {
   const auto [loss, gradients] = fit.last_gradients();
-  if (std::isfinite(loss)) return fault_in(gradients, fit).value_or(std::string(unknown_fault));
+  if (std::isfinite(loss)) return fault_in(gradients, fit).value_or(unknown_fault);
   try {
     if (const std::optional<std::string> fault = fault_in_loss(fit)) return *fault;
   } catch (const BudgetError&) {
     return fmt::format("the loss is {}, and the memory budget has no room to find where", loss);
   }
   return fmt::format("the loss is {}", loss);
+}
+
+std::string find_fault(Fit& fit, const StepStatus& status) {
+  return status.skipped_in_a_row > 0 ? find_fault(fit) : unknown_fault;
 }
 
 }  // namespace ppl

@@ -341,18 +341,17 @@ StepStatus Fit::read_status() {
 StepStatus Fit::checked_status() {
   const StepStatus status = read_status();
   if (pilot_) return status;  // It has seen to them.
-  const auto fault = [&] {
-    return status.skipped_in_a_row > 0 ? find_fault(*this) : std::string(unknown_fault);
-  };
   if (status.skipped_in_a_row >= most_skipped_in_a_row) {
     throw DivergenceError(fmt::format(
         "the loss or its gradient has not been finite since step {} ({}). The parameters are those "
         "from before it. Look for a scale or rate that can reach zero or below, or lower the "
         "learning rate",
-        steps_ - static_cast<std::int64_t>(status.skipped_in_a_row) + 1, fault()));
+        steps_ - static_cast<std::int64_t>(status.skipped_in_a_row) + 1,
+        find_fault(*this, status)));
   }
   if (status.skipped > 0 && !std::exchange(warned_, true)) {
-    warn(fmt::format("by step {}, an update was skipped because {}", steps_, fault()));
+    warn(fmt::format("by step {}, an update was skipped because {}", steps_,
+                     find_fault(*this, status)));
   }
   return status;
 }

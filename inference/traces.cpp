@@ -6,6 +6,7 @@
 
 #include "effects/site.hpp"
 #include "graph/node.hpp"
+#include "graph/shapes.hpp"
 
 namespace ppl {
 namespace {
@@ -107,6 +108,14 @@ std::vector<Site> Traces::enumerated() const {
            site.value->attributes.role == Role::Temporary;
   };
   return model.only(is_stand_in).sites();
+}
+
+double Traces::elements() const {
+  double count = 0;
+  for (const Site& site : model.sites()) {
+    if (site.is_scored()) count += static_cast<double>(element_count(whole_shape(site)));
+  }
+  return count;
 }
 
 Traces trace_both(const Model& model, const Guide& guide, const Trace& prior,

@@ -11,6 +11,8 @@ struct Traces {
   Trace model;
   /// The latents that are to be summed out. Their values in `model` are stand-ins.
   std::vector<Site> enumerated() const;
+  /// Of all that the model scores, over its whole plates.
+  double elements() const;
 };
 
 /// `prior` is what an automatic guide is built from.

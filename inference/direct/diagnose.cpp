@@ -58,9 +58,7 @@ std::optional<Vector> responsive_sd(const Gaussian& guide, const LogDensity& den
                          ceil_div(count, density.lanes()) * density.lanes(), seed);
 
   Matrix metric = first_metric(guide);
-  for (int pass = 0; pass < 10 && !refresh(metric, density, draws.draws(guide, 8), coordinates);
-       ++pass) {
-  }
+  whiten(metric, density, draws.draws(guide, 8), coordinates, 10);
 
   const double step = density.is_coarse() ? 3e-2 : 1e-4;
   std::vector<double> local(size);

@@ -309,9 +309,7 @@ class Direct : public Pilot {
          rivals_of(estimate.guide.mean, density_, coordinates_, seed_for("rivals", record.looks))) {
       Estimate rival = estimate;
       rival.guide.mean = point;
-      for (int pass = 0; pass < 4 && !refresh(rival.metric, density_, point, coordinates_);
-           ++pass) {
-      }
+      whiten(rival.metric, density_, point, coordinates_, 4);
       rival.guide = with_scales_of(rival.metric, rival.guide);
       if (!(worth(rival) > worth(estimate) + 1)) continue;
       estimate = std::move(rival);

@@ -4,9 +4,7 @@
 
 #include "compile/recompute.hpp"
 #include "effects/density.hpp"
-#include "effects/site.hpp"
 #include "graph/batch.hpp"
-#include "graph/shapes.hpp"
 #include "graph/walk.hpp"
 #include "inference/fit.hpp"
 #include "inference/free.hpp"
@@ -73,9 +71,7 @@ std::optional<LogDensity> LogDensity::of(Fit& fit, const Coordinates& coordinate
                                          double most_elements, Index most_lanes) {
   const bool has_draws = !coordinates.ties.empty();
   LogDensity density(fit);
-  for (const Site& site : fit.plain().traces.model.sites()) {
-    if (site.is_scored()) density.cost_ += static_cast<double>(element_count(whole_shape(site)));
-  }
+  density.cost_ = fit.plain().traces.elements();
   const Index lanes = has_draws ? most_lanes : density.cost_ < cost_of_launch ? 8 : 1;
   const auto launches = static_cast<double>(minibatch_count(fit.minibatches()));
   density.cost_ += launches * cost_of_launch / static_cast<double>(lanes);

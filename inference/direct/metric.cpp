@@ -78,6 +78,13 @@ bool refresh(Matrix& metric, const LogDensity& density, const Matrix& draws,
   return lengths.maxCoeff() < slack && lengths.minCoeff() > 1 / slack;
 }
 
+void whiten(Matrix& metric, const LogDensity& density, const Matrix& draws,
+            const Coordinates& coordinates, int most_passes) {
+  for (int pass = 0; pass < most_passes; ++pass) {
+    if (refresh(metric, density, draws, coordinates)) return;
+  }
+}
+
 Gaussian with_scales_of(const Matrix& metric, Gaussian gaussian) {
   const Matrix precision_root = inverse(metric);
   for (Factor& factor : gaussian.factors) {

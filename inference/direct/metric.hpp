@@ -18,6 +18,10 @@ Matrix first_metric(const Gaussian& gaussian);
 bool refresh(Matrix& metric, const LogDensity& density, const Matrix& draws,
              const Coordinates& coordinates);
 
+/// Refreshes it until it is nearly right, or so many times.
+void whiten(Matrix& metric, const LogDensity& density, const Matrix& draws,
+            const Coordinates& coordinates, int most_passes);
+
 /// With the factors that would be best if the posterior were the normal that the metric describes.
 Gaussian with_scales_of(const Matrix& metric, Gaussian gaussian);
 

@@ -44,9 +44,7 @@ class Crosser {
         Noise::over({}, fit_->options().seed).fork("ridges").key + fit_->steps();
     const Matrix points = FixedDraws(density_, guide.noise_size(), draws, seed).draws(guide, draws);
     Matrix metric = first_directions(guide);
-    for (int pass = 0; pass < 6 && !refresh(metric, density_, points.leftCols(1), coordinates_);
-         ++pass) {
-    }
+    whiten(metric, density_, points.leftCols(1), coordinates_, 6);
     const Vector move = climb(points, metric);
 
     // A move that only suits those draws loses on others.
