@@ -6,6 +6,7 @@ string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" ppl_version "${version_line}")
 project(ppl VERSION ${ppl_version} LANGUAGES C CXX)
 
 option(PPL_BUILD_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(PPL_INSTALL "Give `cmake --install` something to do" ${PROJECT_IS_TOP_LEVEL})
 option(PPL_WARNINGS_AS_ERRORS "Stop at a compiler warning" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -22,6 +23,9 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
 
+include(GNUInstallDirs)
+set(public_headers $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+
 find_package(Threads REQUIRED)
 find_package(hwy CONFIG REQUIRED)
 find_package(fmt CONFIG REQUIRED)
@@ -35,10 +39,29 @@ function(ppl_internal target)
   target_link_libraries(${target} PRIVATE fmt::fmt)
 endfunction()
 
+# The same for what is installed. Its code may end up in a shared library, ours or a user's. Its
+# lines are marked as ours, for src/graph/origin.cpp, and so compile alike in any checkout.
+file(RELATIVE_PATH relative_root ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR})
+function(ppl_product target)
+  ppl_internal(${target})
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition $<$<CONFIG:>:-O2>
+                         -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=ppl-source/)
+  if(PROJECT_IS_TOP_LEVEL AND CMAKE_CXX_COMPILER_LAUNCHER MATCHES "ccache$" AND relative_root STREQUAL "../")
+    set_property(TARGET ${target} PROPERTY CXX_COMPILER_LAUNCHER env
+                 CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CMAKE_CXX_COMPILER_LAUNCHER})
+    target_compile_options(${target} PRIVATE -fmacro-prefix-map=../=ppl-source/)
+  endif()
+endfunction()
+
 function(ppl_strict target)
   target_compile_features(${target} PUBLIC cxx_std_20)
-  target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers
-                                           $<$<BOOL:${PPL_WARNINGS_AS_ERRORS}>:-Werror>)
+  if(PROJECT_IS_TOP_LEVEL)
+    target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers
+                                             $<$<BOOL:${PPL_WARNINGS_AS_ERRORS}>:-Werror>)
+  else()
+    target_compile_options(${target} PRIVATE -w)
+  endif()
 endfunction()
 
 # Sets `variable` to the sources in the given folders.
@@ -52,14 +75,19 @@ ppl_sources(core_sources src/graph src/compile src/device src/cpu gpu gpu/codege
             src/runtime distributions src/effects src/nn inference)
 add_library(ppl_core STATIC ${core_sources})
 add_library(ppl::ppl ALIAS ppl_core)
-ppl_internal(ppl_core)
-target_include_directories(ppl_core PUBLIC include)
+ppl_product(ppl_core)
+set_target_properties(ppl_core PROPERTIES EXPORT_NAME ppl)
+target_include_directories(ppl_core PUBLIC ${public_headers})
+if(NOT PROJECT_IS_TOP_LEVEL)
+  # The other project's warnings pass over our headers.
+  set_target_properties(ppl_core PROPERTIES INTERFACE_SYSTEM_INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/include)
+endif()
 target_link_libraries(ppl_core PRIVATE hwy::hwy spdlog::spdlog Threads::Threads ${CMAKE_DL_LIBS})
 
 # The only sources that see Eigen.
 ppl_sources(direct_sources inference/direct)
 add_library(ppl_direct OBJECT ${direct_sources})
-ppl_internal(ppl_direct)
+ppl_product(ppl_direct)
 target_include_directories(ppl_direct PRIVATE include)
 target_link_libraries(ppl_direct PRIVATE Eigen3::Eigen)
 target_compile_definitions(ppl_direct PRIVATE EIGEN_NO_DEBUG)
@@ -86,17 +114,21 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set_property(SOURCE ${cpu_sources} APPEND PROPERTY COMPILE_OPTIONS -mprefer-vector-width=512)
 endif()
 
-foreach(room src/io src/spec src/cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${room}/CMakeLists.txt)
-    add_subdirectory(${room})
-  endif()
+# A project that takes ours in builds only what it links.
+if(NOT PROJECT_IS_TOP_LEVEL AND NOT PPL_INSTALL)
+  set(on_demand EXCLUDE_FROM_ALL)
+endif()
+foreach(room src/io src/spec src/cli src/capi)
+  add_subdirectory(${room} ${on_demand})
 endforeach()
+
+if(PPL_INSTALL)
+  include(cmake/install.cmake)
+endif()
 
 if(PPL_BUILD_TESTS)
   enable_testing()
   foreach(room tests examples bench)
-    if(EXISTS ${PROJECT_SOURCE_DIR}/${room}/CMakeLists.txt)
-      add_subdirectory(${room})
-    endif()
+    add_subdirectory(${room})
   endforeach()
 endif()

@@ -57,6 +57,12 @@ if(TARGET ppl_test_cli)
 endif()
 ppl_test_folder(io ppl::io ppl_hdf5 Threads::Threads nlohmann_json::nlohmann_json)
 
+ppl_test_folder(capi ppl::c Threads::Threads)
+
+# scripts/check-install builds these as a user would. Here they are compiled for the linters' sake.
+add_library(ppl_install_consumers OBJECT install/flagship.c install/flagship.cpp)
+target_link_libraries(ppl_install_consumers PRIVATE ppl::ppl)
+
 add_subdirectory(python)
 add_subdirectory(standin)
 include(cuda.cmake)

@@ -142,9 +142,14 @@ struct Csr {
   NumberSpan lengths{};
 };
 
+/// Whether minibatches have the layout of the memory, or the one that a file of the same numbers
+/// would get: sparse unless two fifths of them are not zero.
+enum class LayoutRule : std::uint8_t { AsStored, ByDensity };
+
 /// These check every element once, and copy none: each minibatch is read from the caller's memory,
 /// which must stay where it is, unchanged, for as long as the `Data` is used.
-Data borrow(std::string name, NumberSpan values, const Strided& shape);
-Data borrow(std::string name, const Csr& matrix);
+Data borrow(std::string name, NumberSpan values, const Strided& shape,
+            LayoutRule rule = LayoutRule::AsStored);
+Data borrow(std::string name, const Csr& matrix, LayoutRule rule = LayoutRule::AsStored);
 
 }  // namespace ppl

@@ -14,6 +14,19 @@ using WarningSink = std::function<void(std::string_view)>;
 /// uses spdlog can instead register its own logger under the name "ppl".
 void redirect_warnings(WarningSink sink);
 
+/// While it lives, the warnings of this thread go to its sink, and nowhere else.
+class ThreadWarnings {
+ public:
+  explicit ThreadWarnings(WarningSink sink);
+  ThreadWarnings(const ThreadWarnings&) = delete;
+  ThreadWarnings& operator=(const ThreadWarnings&) = delete;
+  ~ThreadWarnings();
+
+ private:
+  WarningSink sink_;
+  const WarningSink* outer_;
+};
+
 void warn(std::string_view message);
 
 }  // namespace ppl

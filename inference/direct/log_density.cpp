@@ -6,8 +6,8 @@
 #include "effects/density.hpp"
 #include "graph/batch.hpp"
 #include "graph/walk.hpp"
+#include "inference/at_point.hpp"
 #include "inference/fit.hpp"
-#include "inference/free.hpp"
 #include "ppl/error.hpp"
 #include "ppl/grad.hpp"
 #include "ppl/ops.hpp"
@@ -21,41 +21,12 @@ constexpr double cost_of_launch = 2000;
 /// The additions that a normal density and its gradient are worth.
 constexpr double work_of_element = 40;
 
-/// Gives params their part of a point.
-class AtPoint : public Handler {
- public:
-  AtPoint(const Coordinates& coordinates, Tensor point)
-      : coordinates_(&coordinates), point_(std::move(point)) {}
-
-  Tensor part(const Span& span, const Shape& shape) const {
-    return reshape(slice(point_, 0, span.first, span.first + span.size), shape);
-  }
-
-  const Span* find(const std::string& site) const {
-    const auto span = std::ranges::find(coordinates_->spans, site, &Span::site);
-    return span == coordinates_->spans.end() ? nullptr : &*span;
-  }
-
-  void process(Site& site) override {
-    if (site.kind != Site::Kind::Param || site.value.defined()) return;
-    if (const Span* span = find(site.name)) site.value = part(*span, site.shape());
-  }
-
-  /// A guide that does the same for the latents.
-  void operator()(const Trace& prior) const {
-    for (const FreeLatent& latent : free_latents(prior)) {
-      const Span* span = find(latent.site.name);
-      if (span == nullptr) continue;
-      const Tensor value = part(*span, shape_of(latent.plates));
-      latent.sample(span->kind == Kind::Point ? Distribution(Delta(value))
-                                              : make_distribution<Marginal>(value, value, 0.0));
-    }
-  }
-
- private:
-  const Coordinates* coordinates_;
-  Tensor point_;
-};
+AtPoint::Stretches stretches_of(const Coordinates& coordinates) {
+  AtPoint::Stretches stretches;
+  for (const Span& span : coordinates.spans)
+    stretches[span.site] = {.first = span.first, .has_jacobian = span.kind != Kind::Point};
+  return stretches;
+}
 
 /// Whether it has random draws or inputs.
 bool is_unsteady(const Tensors& nodes, Fit& fit) {
@@ -78,7 +49,7 @@ std::optional<LogDensity> LogDensity::of(Fit& fit, const Coordinates& coordinate
   if (density.cost_ > most_elements) return std::nullopt;
 
   const Tensor point = variable("a point", Role::Parameter, DType::Float64, {coordinates.size});
-  AtPoint at_point(coordinates, point);
+  AtPoint at_point(stretches_of(coordinates), point);
   Tensor total;
   try {
     total = estimate_elbo(fit.trace_in_float64(at_point, at_point), {}, Tensor());

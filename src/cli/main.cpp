@@ -71,7 +71,7 @@ Exit simulate(const spec::Spec& spec, const Request& request, Terminal& terminal
 }
 
 Exit predict(const Request& request, Terminal& terminal) {
-  spec::PredictRequest asked{.overrides = request.overrides,
+  spec::PredictRequest asked{.changes = {request.overrides},
                              .log_likelihood = request.log_likelihood};
   if (request.new_levels == "prior") asked.new_levels = spec::NewLevels::Prior;
   if (request.new_levels == "fit") asked.new_levels = spec::NewLevels::Fit;

@@ -15,14 +15,10 @@ Attribution& active() {
 }
 
 bool is_users_line(std::source_location origin) {
-  if (origin.line() == 0) return false;
-  constexpr std::string_view this_file = std::source_location::current().file_name();
-  constexpr std::string_view root = this_file.substr(0, this_file.rfind("src/graph/"));
-  std::string_view file = origin.file_name();
-  if (!file.starts_with(root)) return true;
-  file.remove_prefix(root.size());
-  return !(file.starts_with("src/") || file.starts_with("distributions/") ||
-           file.starts_with("inference/") || file.starts_with("include/ppl/"));
+  // The build gives our own sources this prefix. Our headers are compiled from wherever they lie.
+  const std::string_view file = origin.file_name();
+  return origin.line() != 0 && !file.starts_with("ppl-source/") &&
+         file.find("include/ppl/") == std::string_view::npos;
 }
 
 Attribution nested(std::string_view name, std::source_location line) {

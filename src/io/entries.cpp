@@ -9,12 +9,10 @@
 #include <utility>
 
 #include "ppl/log.hpp"
+#include "runtime/source_support.hpp"
 
 namespace ppl::io {
 namespace {
-
-/// Above this share of non-zeros, sparse rows save too little work to pay for their lookups.
-constexpr double dense_share = 0.4;
 
 /// Of the time, roughly, that goes by before sorted runs are merged.
 constexpr double sorting_share = 0.8;
@@ -26,7 +24,7 @@ constexpr std::int64_t shortest_read = 64;
 DataBuilder make_builder(const ReadOptions& options, std::int64_t rows, std::int64_t columns,
                          double nonzeros) {
   const double elements = static_cast<double>(rows) * static_cast<double>(columns);
-  const bool dense = nonzeros > dense_share * elements;
+  const bool dense = layout_by_density(rows, columns, nonzeros) == Layout::Dense;
   // Rows that are bound for the scratch file need not fill the memory first.
   const bool fits =
       (dense ? 4 * elements : 8 * nonzeros) <= static_cast<double>(options.memory_limit);

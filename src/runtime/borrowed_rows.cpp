@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "ppl/data.hpp"
 #include "ppl/error.hpp"
@@ -36,6 +37,10 @@ class BorrowedRows : public Source {
  public:
   const DataInfo& info() const final { return info_; }
   std::int64_t resident_bytes() const final { return 0; }
+  std::int64_t capacity(std::int64_t batch) const final {
+    return info_.layout == Layout::Sparse ? lengths_.total_of_longest(batch)
+                                          : std::min(batch, info_.rows) * info_.columns;
+  }
 
  protected:
   explicit BorrowedRows(DataInfo empty) : info_(std::move(empty)) {
@@ -50,10 +55,11 @@ class BorrowedRows : public Source {
     throw Error(fmt::format("data \"{}\", row {}: {}", info_.name, row, cause));
   }
 
-  /// Adds an element to `info`, as the float32 that a minibatch will hold.
-  void note(std::int64_t row, std::int64_t column, auto element) {
+  /// Adds an element to `info`, as the float32 that a minibatch will hold. Returns whether that is
+  /// other than zero.
+  bool note(std::int64_t row, std::int64_t column, auto element) {
     const auto value = static_cast<float>(element);
-    if (value == 0) return;
+    if (value == 0) return false;
     if (!std::isfinite(value)) {
       refuse(row, fmt::format("column {} holds {}, but values must be finite in float32", column,
                               element));
@@ -63,14 +69,47 @@ class BorrowedRows : public Source {
     info_.sum += value;
     info_.whole_numbers &= value == std::trunc(value);
     ++info_.nonzeros;
+    return true;
   }
 
-  /// Once all elements are noted, it can be told whether any was zero.
-  void note_zeros() {
+  /// Once all elements are noted, it can be told whether any was zero, and how many were.
+  void conclude(LayoutRule rule) {
+    if (rule == LayoutRule::ByDensity)
+      info_.layout = layout_by_density(info_.rows, info_.columns, double(info_.nonzeros));
     if (info_.nonzeros / info_.columns == info_.rows) return;
     info_.min = std::min(info_.min, 0.0);
     info_.max = std::max(info_.max, 0.0);
   }
+
+  /// `visit(row, put)` must call `put(column, value)` for at least the row's non-zeros, in order.
+  void fill(std::span<const std::int64_t> rows, const RowBuffers& out, const auto& visit) const {
+    check_rows(info_, rows);
+    if (info_.layout == Layout::Dense) {
+      check_room(info_, "values", out.values.size(), rows.size() * info_.columns);
+      float* line = out.values.data();
+      for (const std::int64_t row : rows) {
+        std::fill_n(line, info_.columns, 0.0F);
+        visit(row, [&](std::int64_t column, float value) { line[column] = value; });
+        line += info_.columns;
+      }
+      return;
+    }
+    check_room(info_, "offsets", out.offsets.size(), rows.size() + 1);
+    const std::size_t room = std::min(out.values.size(), out.columns.size());
+    std::size_t filled = 0;
+    out.offsets[0] = 0;
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      visit(rows[i], [&](std::int64_t column, float value) {
+        if (value == 0) return;
+        if (filled == room) check_room(info_, "entries", room, filled + 1);
+        out.columns[filled] = static_cast<std::int32_t>(column);
+        out.values[filled++] = value;
+      });
+      out.offsets[i + 1] = static_cast<std::int64_t>(filled);
+    }
+  }
+
+  RowLengths lengths_;
 
  private:
   DataInfo info_;
@@ -78,28 +117,21 @@ class BorrowedRows : public Source {
 
 class BorrowedDense final : public BorrowedRows {
  public:
-  BorrowedDense(std::string name, NumberSpan values, const Strided& shape)
+  BorrowedDense(std::string name, NumberSpan values, const Strided& shape, LayoutRule rule)
       : BorrowedRows({.name = std::move(name), .rows = shape.rows, .columns = shape.columns}),
         values_(values),
         shape_(shape) {
     check_bounds();
     with_elements(values_, [&](const auto* elements) { note_all(elements); });
-    note_zeros();
-  }
-
-  std::int64_t capacity(std::int64_t batch) const override {
-    return std::min(batch, shape_.rows) * shape_.columns;
+    conclude(rule);
   }
 
   void read(std::span<const std::int64_t> rows, const RowBuffers& out) const override {
-    check_rows(info(), rows);
-    check_room(info(), "values", out.values.size(), rows.size() * shape_.columns);
     with_elements(values_, [&](const auto* elements) {
-      float* next = out.values.data();
-      for (const std::int64_t row : rows) {
+      fill(rows, out, [&](std::int64_t row, const auto& put) {
         for (std::int64_t column = 0; column < shape_.columns; ++column)
-          *next++ = static_cast<float>(elements[place(row, column)]);
-      }
+          put(column, static_cast<float>(elements[place(row, column)]));
+      });
     });
   }
 
@@ -122,16 +154,19 @@ class BorrowedDense final : public BorrowedRows {
                        shape_.rows, shape_.columns, lowest, highest, values_.size));
   }
 
-  /// In the order of memory, since a pass against it misses the cache at every element.
+  /// In the order of memory, since a pass against it misses the cache at every element. Columns
+  /// are taken a band of rows at a time, so that only those rows' lengths are held.
   void note_all(const auto* elements) {
     const bool by_rows = std::abs(shape_.row_stride) >= std::abs(shape_.column_stride);
-    const std::int64_t lines = by_rows ? shape_.rows : shape_.columns;
-    const std::int64_t length = by_rows ? shape_.columns : shape_.rows;
-    for (std::int64_t line = 0; line < lines; ++line) {
-      for (std::int64_t i = 0; i < length; ++i) {
-        const auto [row, column] = by_rows ? std::pair(line, i) : std::pair(i, line);
-        note(row, column, elements[place(row, column)]);
+    const std::int64_t band = by_rows ? 1 : 1024;
+    std::vector<std::int64_t> lengths;
+    for (std::int64_t top = 0; top < shape_.rows; top += band) {
+      lengths.assign(std::min(band, shape_.rows - top), 0);
+      for (std::int64_t column = 0; column < shape_.columns; ++column) {
+        for (std::int64_t i = 0; i < std::ssize(lengths); ++i)
+          lengths[i] += note(top + i, column, elements[place(top + i, column)]) ? 1 : 0;
       }
+      for (const std::int64_t length : lengths) lengths_.add(length);
     }
   }
 
@@ -141,7 +176,7 @@ class BorrowedDense final : public BorrowedRows {
 
 class BorrowedSparse final : public BorrowedRows {
  public:
-  BorrowedSparse(std::string name, const Csr& matrix)
+  BorrowedSparse(std::string name, const Csr& matrix, LayoutRule rule)
       : BorrowedRows({.name = std::move(name),
                       .rows = matrix.offsets.size - 1,
                       .columns = matrix.columns,
@@ -151,31 +186,16 @@ class BorrowedSparse final : public BorrowedRows {
     with_elements(matrix_.values, [&](const auto* elements) {
       for (std::int64_t row = 0; row < info().rows; ++row) note_row(row, elements);
     });
-    note_zeros();
-  }
-
-  std::int64_t capacity(std::int64_t batch) const override {
-    return lengths_.total_of_longest(batch);
+    conclude(rule);
   }
 
   void read(std::span<const std::int64_t> rows, const RowBuffers& out) const override {
-    check_rows(info(), rows);
-    check_room(info(), "offsets", out.offsets.size(), rows.size() + 1);
-    const std::size_t room = std::min(out.values.size(), out.columns.size());
-    out.offsets[0] = 0;
     with_elements(matrix_.values, [&](const auto* elements) {
-      std::size_t filled = 0;
-      for (std::size_t i = 0; i < rows.size(); ++i) {
-        const auto [begin, end] = entries_of(rows[i]);
-        for (std::int64_t entry = begin; entry < end; ++entry) {
-          const auto value = static_cast<float>(elements[entry]);
-          if (value == 0) continue;
-          if (filled == room) check_room(info(), "entries", room, filled + 1);
-          out.columns[filled] = static_cast<std::int32_t>(integer_at(matrix_.indices, entry));
-          out.values[filled++] = value;
-        }
-        out.offsets[i + 1] = static_cast<std::int64_t>(filled);
-      }
+      fill(rows, out, [&](std::int64_t row, const auto& put) {
+        const auto [begin, end] = entries_of(row);
+        for (std::int64_t entry = begin; entry < end; ++entry)
+          put(integer_at(matrix_.indices, entry), static_cast<float>(elements[entry]));
+      });
     });
   }
 
@@ -232,17 +252,16 @@ class BorrowedSparse final : public BorrowedRows {
   }
 
   Csr matrix_;
-  RowLengths lengths_;
 };
 
 }  // namespace
 
-Data borrow(std::string name, NumberSpan values, const Strided& shape) {
-  return Data(std::make_shared<BorrowedDense>(std::move(name), values, shape));
+Data borrow(std::string name, NumberSpan values, const Strided& shape, LayoutRule rule) {
+  return Data(std::make_shared<BorrowedDense>(std::move(name), values, shape, rule));
 }
 
-Data borrow(std::string name, const Csr& matrix) {
-  return Data(std::make_shared<BorrowedSparse>(std::move(name), matrix));
+Data borrow(std::string name, const Csr& matrix, LayoutRule rule) {
+  return Data(std::make_shared<BorrowedSparse>(std::move(name), matrix, rule));
 }
 
 }  // namespace ppl

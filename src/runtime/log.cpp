@@ -5,11 +5,14 @@
 #include <spdlog/spdlog.h>
 
 #include <mutex>
+#include <utility>
 
 namespace ppl {
 namespace {
 
 constexpr const char* logger_name = "ppl";
+
+thread_local const WarningSink* own_sink = nullptr;
 
 class ForwardingSink : public spdlog::sinks::base_sink<std::mutex> {
  public:
@@ -33,7 +36,16 @@ void redirect_warnings(WarningSink sink) {
       logger_name, std::make_shared<ForwardingSink>(std::move(sink))));
 }
 
+ThreadWarnings::ThreadWarnings(WarningSink sink)
+    : sink_(std::move(sink)), outer_(std::exchange(own_sink, &sink_)) {}
+
+ThreadWarnings::~ThreadWarnings() { own_sink = outer_; }
+
 void warn(std::string_view message) {
+  if (own_sink != nullptr && *own_sink) {
+    (*own_sink)(message);
+    return;
+  }
   std::shared_ptr<spdlog::logger> logger = spdlog::get(logger_name);
   if (!logger) {
     logger = std::make_shared<spdlog::logger>(logger_name,

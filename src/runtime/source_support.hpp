@@ -17,6 +17,12 @@
 
 namespace ppl {
 
+/// Above two fifths of non-zeros, sparse rows save too little work to pay for their lookups.
+inline Layout layout_by_density(std::int64_t rows, std::int64_t columns, double nonzeros) {
+  const double elements = static_cast<double>(rows) * static_cast<double>(columns);
+  return nonzeros > 0.4 * elements ? Layout::Dense : Layout::Sparse;
+}
+
 inline void check_columns(const std::string& name, std::int64_t columns) {
   constexpr std::int64_t most_columns = std::numeric_limits<std::int32_t>::max();
   if (columns >= 1 && columns <= most_columns) return;

@@ -5,6 +5,6 @@ find_library(XXHASH_LIBRARY xxhash REQUIRED)
 ppl_sources(spec_sources ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/data
             ${CMAKE_CURRENT_SOURCE_DIR}/jobs ${CMAKE_CURRENT_SOURCE_DIR}/report)
 add_library(ppl_spec STATIC ${spec_sources})
-ppl_internal(ppl_spec)
+ppl_product(ppl_spec)
 target_link_libraries(ppl_spec PUBLIC ppl::io
                       PRIVATE tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json ${XXHASH_LIBRARY})

@@ -45,11 +45,13 @@ std::span<const Value> entries(const Value& root, std::string_view section) {
   return table->items;
 }
 
-void read_file_keys(const Value& entry, const Value& file, DataEntry& data) {
-  data.file = read_string(file);
-  if (!file.overridden()) {
-    data.file = std::filesystem::path(file.place.source->name).parent_path() / data.file;
-  }
+std::filesystem::path read_path(const Value& file) {
+  const std::filesystem::path path = read_string(file);
+  if (file.overridden()) return path;
+  return std::filesystem::path(file.place.source->name).parent_path() / path;
+}
+
+void read_file_options(const Value& entry, DataEntry& data) {
   for (const io::TextOption& option : io::text_options) {
     if (const Value* text = entry.find(option.key)) data.options.*option.value = read_string(*text);
   }
@@ -89,14 +91,16 @@ DataEntry read_data(const Value& entry) {
   const Value* values = entry.find("values");
   if (const Value* file = entry.find("file")) {
     if (values != nullptr) fail(values->key_place, R"(give "file" or "values", not both)");
-    read_file_keys(entry, *file, data);
-    return data;
+    data.file = read_path(*file);
   }
-  for (const std::string& key : with_file_options({})) {
-    if (const Value* stray = entry.find(key)) {
+  for (const std::string& key : data.file.empty() ? with_file_options({}) : Names()) {
+    // A table in memory may take the place of the file.
+    const bool may_apply = values == nullptr && (key == "labels" || key == "rename");
+    if (const Value* stray = entry.find(key); stray != nullptr && !may_apply) {
       fail(stray->key_place, fmt::format("\"{}\" applies to a file, and there is none", key));
     }
   }
+  read_file_options(entry, data);
   if (values != nullptr) {
     data.numbers = read_numbers(*values);
     if (data.numbers->shape.size() != data.dims.size()) {
@@ -191,7 +195,8 @@ Spec load_spec(const std::filesystem::path& file, const std::vector<Override>& o
 }
 
 Spec read_spec(const SharedText& source, const std::vector<Override>& overrides) {
-  Spec spec{.source = source};
+  std::error_code removed;
+  Spec spec{.source = source, .directory = std::filesystem::current_path(removed)};
   Value root = parse_document(source);
   for (const Override& change : overrides) {
     assign(root, parse_override(change));

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,7 +31,9 @@ struct Renaming {
   std::string name;
 };
 
-/// It has `numbers` or a `file`. With neither, it waits to be drawn by `ppl simulate`.
+struct HeldData;
+
+/// It has `numbers` or a `file`, or is `held`. Otherwise it waits to be drawn by `ppl simulate`.
 struct DataEntry {
   std::string name;
   Place place{};
@@ -39,6 +42,10 @@ struct DataEntry {
   std::filesystem::path file{};
   ReadOptions options{};
   std::vector<Renaming> renamings{};
+  std::shared_ptr<const HeldData> held{};
+
+  /// What messages call the place of its values.
+  std::string source() const { return held ? '"' + name + '"' : file.string(); }
 };
 
 enum class Join : std::uint8_t { Exact, Inner, Outer };
@@ -75,6 +82,8 @@ struct Spec {
   /// The file as it was written, and what overrode it.
   SharedText source;
   Names overrides;
+  /// The working directory, which relative paths start from.
+  std::filesystem::path directory;
 
   std::vector<DataEntry> data;
   std::vector<PlateEntry> plates;
@@ -88,6 +97,8 @@ struct Spec {
 Spec load_spec(const std::filesystem::path& file, const std::vector<Override>& overrides = {});
 Spec read_spec(const SharedText& source, const std::vector<Override>& overrides = {});
 
+/// The value of its key in [data].
+std::string to_toml(const DataEntry& data);
 /// Its data, plates, model and fit settings as a file that `load_spec` reads.
 std::string to_toml(const Spec& spec);
 

@@ -64,6 +64,8 @@ std::string section(std::string_view name, const std::vector<Entry>& entries) {
 
 }  // namespace
 
+std::string to_toml(const DataEntry& data) { return value_of(data); }
+
 std::string to_toml(const Spec& spec) {
   return section("data", spec.data) + section("plates", spec.plates) +
          fmt::format("[model]\ncode = \"\"\"\n{}\"\"\"\n\n", toml_escaped(spec.code, true)) +

@@ -28,11 +28,12 @@ const std::vector<Room> rooms{
     {"src/effects", {"model", "handlers", "ode"}},
     {"src/nn", {"nn"}},
     {"inference",
-     {"guides", "optimizers", "objectives", "trainer", "predictive", "automatic", "svi",
-      "simulate"}},
+     {"guides", "optimizers", "objectives", "trainer", "predictive", "automatic", "svi", "simulate",
+      "log_joint"}},
     {"src/io", {"io"}},
     {"src/spec", {"ppl"}},
     {"src/cli", {}},
+    {"src/capi", {}},
 };
 
 /// `path` is as an include writes it, or relative to the root.
@@ -65,7 +66,8 @@ void check_includes(const fs::path& root, const fs::path& file) {
     } else if (line.starts_with("#include <Eigen/")) {
       CHECK((file == "include/ppl/eigen.hpp" || file.parent_path() == "inference/direct"));
     } else if (is_public && line.starts_with("#include <")) {
-      CHECK(line.find_first_of("./") == std::string::npos);  // The standard library alone.
+      // The standard library alone.
+      CHECK((line.find_first_of("./") == std::string::npos || line.starts_with("#include <std")));
     }
   }
 }

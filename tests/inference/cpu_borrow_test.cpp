@@ -41,6 +41,17 @@ M filled() {
   return matrix;
 }
 
+TEST_CASE("by density, minibatches have the layout that a file of the numbers would get") {
+  const Numbers few{0, 0, 7, 0, 0, 0};
+  const Numbers many{1, 2, 7, 0, 3, 0};
+  const Strided shape{.rows = 2, .columns = 3};
+  CHECK(borrow("x", few, shape).info().layout == Layout::Dense);
+  CHECK(borrow("x", many, shape, LayoutRule::ByDensity).info().layout == Layout::Dense);
+  const Data sparse = borrow("x", few, shape, LayoutRule::ByDensity);
+  CHECK(sparse.info().layout == Layout::Sparse);
+  CHECK(values(sparse.tensor()) == few);
+}
+
 /// All that a source says and reads, with its rows from the last to the first.
 Numbers account_of(const Data& data) {
   const DataInfo& info = data.info();

@@ -1,4 +1,6 @@
 // What threads may and may not change.
+#include <thread>
+
 #include "flagship.hpp"
 
 namespace ppl::test {
@@ -24,6 +26,19 @@ TEST_CASE("a fit that is tiled over threads repeats bit for bit, and nearly so o
   const auto first = fitted(3);
   CHECK(fitted(3) == first);
   check_close(fitted(1).first, first.first, 1e-5);
+}
+
+TEST_CASE("a thread's own sink takes its warnings, and no other thread's") {
+  const Warnings shared;
+  std::string own;
+  {
+    const ThreadWarnings mine([&](std::string_view text) { own += text; });
+    warn("here");
+    std::thread([] { warn("elsewhere"); }).join();
+  }
+  warn("afterwards");
+  CHECK(own == "here");
+  CHECK(shared.seen == std::vector<std::string>{"elsewhere", "afterwards"});
 }
 
 }  // namespace

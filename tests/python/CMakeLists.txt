@@ -8,5 +8,5 @@ foreach(file ${files})
   get_filename_component(name ${file} NAME_WE)
   add_test(NAME python/${name} COMMAND ${pytest} ${file})
   set_tests_properties(python/${name} PROPERTIES FIXTURES_REQUIRED python
-                       ENVIRONMENT PPL_PROGRAM=$<TARGET_FILE:ppl_cli>)
+                       ENVIRONMENT "PPL_PROGRAM=$<TARGET_FILE:ppl_cli>;PPL_LIBRARY=$<TARGET_FILE:ppl_capi>")
 endforeach()

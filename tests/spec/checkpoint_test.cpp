@@ -31,8 +31,8 @@ class WorkingIn {
 };
 
 // Given y = 1, 2, 3 and x = 0, m is Normal(1.5, 0.5).
-struct Fitted : spec_test::Scratch {
-  Fitted() {
+struct FittedFolder : spec_test::Scratch {
+  FittedFolder() {
     fs::create_directory(*this / "specs");
     write("y.csv", "id,v\na,1\nb,2\nc,3\n");
     write("specs/x.csv", "id,v\na,0\nb,0\nc,0\n");
@@ -62,15 +62,16 @@ TEST_CASE("the hash is XXH3, however its bytes are cut") {
   CHECK(cut.value() == whole.value());
 }
 
-TEST_CASE_FIXTURE(Fitted, "a checkpoint gives its fit back, from anywhere and without its spec") {
+TEST_CASE_FIXTURE(FittedFolder,
+                  "a checkpoint gives its fit back, from anywhere and without its spec") {
   const Checkpoint checkpoint(*this / "out");
-  const Spec spec = checkpoint.spec();
+  const Spec spec = checkpoint.fitted().spec();
   SVI svi = compile_fit(spec, open_inputs(spec), Schedule(spec.fit).fitting());
   checkpoint.restore(svi);
   CHECK(svi.steps() == 500);
   CHECK(item(svi.posterior().mean("m")) == Approx(1.5).epsilon(1e-3));
 
-  const Spec changed = checkpoint.spec({{"data.y.file=new.csv"}, {"fit.epochs=3"}});
+  const Spec changed = checkpoint.fitted().spec({{{"data.y.file=new.csv"}, {"fit.epochs=3"}}});
   CHECK(changed.data.at(1).file == "new.csv");
   CHECK(changed.fit.epochs == 3);
   CHECK(changed.fit.init.empty());
@@ -81,9 +82,10 @@ TEST_CASE_FIXTURE(Fitted, "a checkpoint gives its fit back, from anywhere and wi
   CHECK(item(factors.begin()->second) == Approx(0.5));
 }
 
-TEST_CASE_FIXTURE(Fitted, "an observed site is estimated from new draws, and has likelihoods") {
+TEST_CASE_FIXTURE(FittedFolder,
+                  "an observed site is estimated from new draws, and has likelihoods") {
   const Checkpoint checkpoint(*this / "out");
-  const Spec spec = checkpoint.spec({{"fit.draws=4000"}});
+  const Spec spec = checkpoint.fitted().spec({{{"fit.draws=4000"}}});
   const Inputs inputs = open_inputs(spec);
   SVI svi = compile_fit(spec, inputs, Schedule(spec.fit).fitting());
   checkpoint.restore(svi);

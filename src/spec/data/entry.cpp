@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "io/text_file.hpp"
+#include "spec/data/held.hpp"
 #include "spec/data/levels.hpp"
 
 namespace ppl::spec {
@@ -112,6 +113,8 @@ Entry::Entry(const DataEntry& data, AbsentData absent) : data_(&data), array_(da
   std::error_code ignored;
   if (array_) {
     for (const std::int64_t size : array_->shape) axes_.push_back(io::Labels::numbered(size));
+  } else if (data.held) {
+    blaming(data.place, [&] { open_held(*data.held); });
   } else if (absent == AbsentData::Allow && !std::filesystem::exists(data.file, ignored)) {
     return;
   } else if (data.file.empty()) {
@@ -142,13 +145,40 @@ void Entry::open_file() {
     array_ = Numbers{.values = std::move(stored.values)};
     for (const io::Labels& axis : axes_) array_->shape.push_back(axis.size());
   } else {
-    open_table();
+    open_text_table();
     return;
   }
   rename();
 }
 
-void Entry::open_table() {
+void Entry::open_held(const HeldData& held) {
+  if (held.axes.size() != data_->dims.size()) {
+    throw Error(fmt::format(R"("{}" has {} axes, but "dims" names {})", data_->name,
+                            held.axes.size(), data_->dims.size()));
+  }
+  for (const HeldData::Axis& axis : held.axes) {
+    add_columns(io::memory_table(data_->name, axis.labels.size(), axis.columns), axes_.size());
+    axes_.push_back(axes_.empty() ? axis.labels : io::make_unique_labels(axis.labels));
+  }
+  const ReadOptions options{.name = data_->name};
+  const auto take = [&](const io::Packed& packed) {
+    matrix_ = {packed.data, axes_[0], axes_[1], {.file = "in memory"}, packed.gaps};
+  };
+  if (const auto* blocks = std::get_if<io::MatrixBlocks>(&held.values)) {
+    take(io::pack(*blocks, options));
+  } else if (const auto* sparse = std::get_if<io::SparseView>(&held.values)) {
+    take(io::pack(*sparse, options));
+  } else if (const auto* array = std::get_if<io::ArrayView>(&held.values); array == nullptr) {
+    return finish_table();
+  } else if (axes_.size() == 2) {
+    take(io::pack(*array, options));
+  } else {
+    array_ = Numbers{array->shape, array->copy()};
+  }
+  rename();
+}
+
+void Entry::open_text_table() {
   const std::shared_ptr<const io::Table> table = io::open_table(data_->file);
   if (data_->dims.size() != 1) {
     throw Error(
@@ -165,14 +195,19 @@ void Entry::open_table() {
   }
   if (options.transpose) refuse("transpose");
 
-  is_table_ = true;
   axes_ = {io::Labels::numbered(table->rows())};
   add_columns(table, 0);
+  finish_table();
+}
+
+void Entry::finish_table() {
+  const ReadOptions& options = data_->options;
+  is_table_ = true;
   rename();
   const Names names = columns();
   const auto has = [&](const std::string& name) { return std::ranges::count(names, name) > 0; };
   if (!options.labels.empty() && !has(options.labels)) {
-    throw Error(fmt::format("{} has no column \"{}\" to take labels from{}", data_->file.string(),
+    throw Error(fmt::format("{} has no column \"{}\" to take labels from{}", data_->source(),
                             options.labels, suggestion(options.labels, names)));
   }
   const std::string& wanted = options.labels.empty() ? data_->dims.front() : options.labels;
@@ -198,7 +233,7 @@ void Entry::rename() {
     if (found) continue;
     const bool is_backwards = std::ranges::count(columns_, renaming.name, &Column::heading) > 0;
     fail(renaming.old.place,
-         fmt::format("{} has no column or label \"{}\"{}", data_->file.string(), renaming.old.name,
+         fmt::format("{} has no column or label \"{}\"{}", data_->source(), renaming.old.name,
                      is_backwards ? R"(; write the file's name first: { old = "new" })"
                                   : did_you_mean(renaming.old.name, columns())));
   }
@@ -225,6 +260,10 @@ void Entry::label_rows(const std::string& name) {
   axes_ = {std::move(labels).finish()};
   // The plate's own name stands for it from now on.
   if (name.empty() || name == data_->dims.front()) columns_.erase(column);
+}
+
+bool Entry::counts_from_zero(std::size_t axis) const {
+  return data_->held && data_->held->axes[axis].counts_from_zero;
 }
 
 Names Entry::columns() const {

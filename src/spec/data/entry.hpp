@@ -37,6 +37,8 @@ class Entry {
   bool is_table() const { return is_table_; }
   /// For each of its dims. Empty if it is absent.
   const std::vector<io::Labels>& axes() const { return axes_; }
+  /// As in `HeldData`.
+  bool counts_from_zero(std::size_t axis) const;
   /// As renamed, without those that only label the rows.
   Names columns() const;
   /// The table along its first axis, if it has one.
@@ -53,7 +55,10 @@ class Entry {
   };
 
   void open_file();
-  void open_table();
+  void open_held(const HeldData& held);
+  void open_text_table();
+  /// Renames its columns, and labels its rows by one of them.
+  void finish_table();
   void add_columns(const std::shared_ptr<const io::Table>& table, std::size_t axis);
   void rename();
   void label_rows(const std::string& name);

@@ -6,17 +6,19 @@
 
 #include "ppl/log.hpp"
 #include "spec/data/filters.hpp"
+#include "spec/data/held.hpp"
 #include "spec/data/levels.hpp"
 #include "spec/data/opener.hpp"
 
 namespace ppl::spec {
 namespace {
 
-/// The rows of a file are labelled 1 to n, but a size alone, or values in the spec, leave the
-/// labels open.
+/// The rows of a file or a table are numbered, but a size alone, or an array in the spec or in
+/// memory, leaves the labels open.
 bool has_file_along(const Spec& spec, const std::string& plate) {
   return std::ranges::any_of(spec.data, [&](const DataEntry& data) {
-    return !data.file.empty() && std::ranges::count(data.dims, plate) > 0;
+    const bool is_table = data.held && std::holds_alternative<std::monostate>(data.held->values);
+    return (!data.file.empty() || is_table) && std::ranges::count(data.dims, plate) > 0;
   });
 }
 

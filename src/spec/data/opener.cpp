@@ -24,6 +24,12 @@ void share_labels(io::Labels& rows, io::Labels& columns) {
   if (columns.is_numbered()) columns = rows;
 }
 
+io::Labels counted_from_zero(std::int64_t size) {
+  io::LabelsBuilder labels;
+  for (std::int64_t row = 0; row < size; ++row) labels.add(std::to_string(row));
+  return std::move(labels).finish();
+}
+
 }  // namespace
 
 Opener::Opener(const Spec& spec, const std::vector<const DataEntry*>& data, AbsentData absent)
@@ -150,17 +156,25 @@ std::vector<Witness> Opener::witnesses(PlateId plate, bool declared) {
          entry.labels.empty() ? io::Labels::numbered(entry.size) : io::Labels(entry.labels),
          &selections_[{"", plate}]});
   }
+  std::optional<std::size_t> from_zero;
   for (const Entry& entry : entries_) {
     const DataEntry& data = entry.data();
     const std::size_t first = all.size();
     for (std::size_t axis = 0; axis < entry.axes().size(); ++axis) {
       const PlateId own = *inputs.find_plate(data.dims[axis]);
       if (inputs.plates[own].base != plate) continue;
+      if (!from_zero && entry.counts_from_zero(axis)) from_zero = all.size();
       all.push_back({fmt::format("\"{}\"", data.name), data.place, entry.axes()[axis],
                      &selections_[{data.name, own}]});
     }
     if (all.size() == first + 2) share_labels(all[first].labels, all.back().labels);
   }
+  const auto is_numbered = [](const Witness& witness) { return witness.labels.is_numbered(); };
+  // New data for rows that were fitted go by position.
+  const PlateInfo& known = inputs.plates[plate];
+  const bool is_open = known.size() == 0 || known.rows == PlateInfo::Rows::Replaced;
+  if (from_zero && is_open && std::ranges::all_of(all, is_numbered))
+    all[*from_zero].labels = counted_from_zero(all[*from_zero].labels.size());
   return all;
 }
 

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <memory>
 
 #include "io/hdf5_output.hpp"
@@ -42,8 +41,8 @@ Identity::Table read_table(const hdf5::Group& group) {
 
 void write_spec(const hdf5::Group& group, const Spec& spec) {
   group.set_attribute("text", spec.source->text);
-  group.set_attribute("file", fs::absolute(spec.source->name).string());
-  group.set_attribute("working_directory", fs::current_path().string());
+  group.set_attribute("file", (spec.directory / spec.source->name).string());
+  group.set_attribute("working_directory", spec.directory.string());
   write_texts(group, "overrides", spec.overrides);
 }
 
@@ -106,43 +105,30 @@ hdf5::Group open_checkpoint(const fs::path& folder) {
   return root;
 }
 
-bool sets_length(const Override& change) {
-  return change.assignment.starts_with("fit.steps=") ||
-         change.assignment.starts_with("fit.epochs=");
-}
-
 }  // namespace
 
-Checkpoint::Checkpoint(const fs::path& folder) : root_(open_checkpoint(folder)) {}
+Checkpoint::Checkpoint(const fs::path& folder)
+    : root_(std::make_shared<hdf5::Group>(open_checkpoint(folder))) {}
 
-Spec Checkpoint::spec(const std::vector<Override>& extra) const {
-  const hdf5::Group group = root_.group("spec");
-  const auto source = std::make_shared<SourceText>(SourceText{
-      .name = read_text_attribute(group, "file"), .text = read_text_attribute(group, "text")});
-  std::vector<Override> overrides;
+Recipe Checkpoint::recipe() const {
+  const hdf5::Group group = root_->group("spec");
+  Recipe given{std::make_shared<SourceText>(SourceText{
+      .name = read_text_attribute(group, "file"), .text = read_text_attribute(group, "text")})};
   const auto assign = [&](const std::string& assignment) {
-    overrides.push_back({assignment, checkpoint_name});
+    given.overrides.push_back({assignment, checkpoint_name});
   };
   for (const std::string& assignment : read_texts(group, "overrides")) assign(assignment);
-  const Spec fitted = read_spec(source, overrides);
 
   // The spec's own path is absolute, so a path that is still relative came from an override.
   const fs::path directory = read_text_attribute(group, "working_directory");
-  for (const DataEntry& data : fitted.data) {
+  for (const DataEntry& data : given.read().data) {
     if (data.file.empty() || data.file.is_absolute()) continue;
     assign(fmt::format("data.{}.file={}", toml_key(data.name),
                        toml_string((directory / data.file).string())));
   }
-  assign(fmt::format("fit.precision={}", ppl::to_string(precision())));
-  assign(fmt::format("fit.seed={}", fitted.fit.seed + course().attempt));
-  for (const char* reset :
-       {"fit.init={}", "fit.restarts=1", "fit.device=auto", "fit.threads=auto"}) {
-    assign(reset);
-  }
-  // Steps and epochs cannot both be overridden.
-  if (std::ranges::any_of(extra, sets_length)) std::erase_if(overrides, sets_length);
-  overrides.insert(overrides.end(), extra.begin(), extra.end());
-  return read_spec(source, overrides);
+  assign("fit.device=auto");
+  assign("fit.threads=auto");
+  return given;
 }
 
 DType Checkpoint::precision() const {
@@ -150,26 +136,30 @@ DType Checkpoint::precision() const {
 }
 
 Identity Checkpoint::identity() const {
-  const hdf5::Group group = root_.group("identity");
+  const hdf5::Group group = root_->group("identity");
   return {read_texts(group, "model"), read_table(group.group("settings")),
           read_table(group.group("data"))};
 }
 
-Inputs Checkpoint::inputs() const {
-  const Spec fitted = spec();
-  const auto reopen = [fitted, data = identity().data] {
-    Inputs inputs = open_inputs(fitted);
-    const Identity now = identify(fitted, inputs);
+Fitted Checkpoint::fitted(const Changes& changes) const {
+  Fitted result{.recipe = settled(recipe(), precision(), course().attempt)};
+  const auto reopen = [spec = result.spec(changes), data = identity().data] {
+    check_given_again(spec);
+    Inputs inputs = open_inputs(spec);
+    const Identity now = identify(spec, inputs);
     if (const auto change = difference({now.model, now.settings, data}, now)) {
       throw Error(fmt::format("this needs a matrix as it was fitted, but {}", *change));
     }
     return inputs;
   };
-  return load_inputs(root_.group("inputs"), fitted.fit.precision, reopen);
+  result.recipe = result.recipe.with(changes);
+  result.inputs = load_inputs(root_->group("inputs"), precision(), reopen);
+  result.parameters = parameters();
+  return result;
 }
 
 Course Checkpoint::course() const {
-  const hdf5::Group group = root_.group("course");
+  const hdf5::Group group = root_->group("course");
   Course course{.elbos = read_reals(group, "elbos"),
                 .timed_steps = count_attribute(group, "timed_steps"),
                 .step_seconds = read_real(group, "step_seconds"),
@@ -194,18 +184,32 @@ Course Checkpoint::course() const {
   return course;
 }
 
+std::int64_t Checkpoint::steps() const {
+  return count_attribute(root_->group(state_path(course().attempt)), "steps");
+}
+
 void Checkpoint::restore(SVI& svi) const { restore(svi, course().attempt); }
 
 void Checkpoint::restore(SVI& svi, int attempt) const {
-  load_state(root_.group(state_path(attempt)), svi);
+  load_state(root_->group(state_path(attempt)), svi);
 }
 
 NamedTensors Checkpoint::parameters(const NameFilter& wanted) const {
-  return load_parameters(root_.group(state_path(course().attempt)), wanted);
+  return load_parameters(root_->group(state_path(course().attempt)), wanted);
+}
+
+void check_given_again(const Spec& spec) {
+  for (const DataEntry& entry : spec.data) {
+    if (entry.held || entry.numbers || !entry.file.empty()) continue;
+    throw Error(
+        fmt::format(R"(this needs the data as they were fitted, but "{}" came from memory; )"
+                    "give it again when the fit is loaded",
+                    entry.name));
+  }
 }
 
 void write_checkpoint(const fs::path& folder, const FitProblem& problem, const Course& course,
-                      SVI& svi, const fs::path& earlier_folder) {
+                      SVI& svi, const std::optional<Checkpoint>& best) {
   io::Hdf5Output file(folder / checkpoint_name);
   const hdf5::Group& root = file.root();
   write_count(root, format_attribute, format);
@@ -216,7 +220,7 @@ void write_checkpoint(const fs::path& folder, const FitProblem& problem, const C
   write_course(root.create_group("course"), course);
   store_state(root.create_group(state_path(course.attempt)), svi);
   if (course.best && *course.best != course.attempt) {
-    io::copy_member(Checkpoint(earlier_folder).root(), state_path(*course.best), root);
+    io::copy_member(best.value().root(), state_path(*course.best), root);
   }
   file.commit();
 }

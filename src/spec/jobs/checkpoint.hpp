@@ -1,18 +1,20 @@
 // checkpoint.h5: all that resuming and predicting need. docs/command-line.md gives its format.
 //
 //   const Checkpoint checkpoint("results");
-//   const Spec spec = checkpoint.spec();
-//   SVI svi = compile_fit(spec, open_inputs(spec));
+//   const Spec spec = checkpoint.recipe().read();
+//   SVI svi = compile_fit(spec, open_inputs(spec), checkpoint.course().schedule.fitting());
 //   checkpoint.restore(svi);
 #pragma once
 
 #include <filesystem>
-#include <vector>
+#include <memory>
+#include <optional>
 
 #include "io/hdf5.hpp"
 #include "ppl/svi.hpp"
 #include "spec/inputs.hpp"
 #include "spec/jobs/course.hpp"
+#include "spec/jobs/fitted.hpp"
 #include "spec/jobs/identity.hpp"
 #include "spec/jobs/stored_state.hpp"
 #include "spec/spec.hpp"
@@ -28,20 +30,22 @@ struct FitProblem {
   Identity identity;
 };
 
+/// A shared handle on the open file.
 class Checkpoint {
  public:
   /// Throws unless the folder has a checkpoint in a format that this version reads.
   explicit Checkpoint(const std::filesystem::path& folder);
 
-  /// The spec as it was fitted, and then changed by `extra`. It needs neither its file nor the
-  /// fit's working directory. Its seed is that of the attempt held here; `init`, `restarts`, the
+  /// The spec as it was given. It needs neither its file nor the fit's working directory, and the
   /// device and the threads have their defaults.
-  Spec spec(const std::vector<Override>& extra = {}) const;
-  /// As they were fitted. A large matrix is read from its file once its rows are needed.
-  Inputs inputs() const;
+  Recipe recipe() const;
+  /// A large matrix is read once its rows are needed: from its file, or from `changes`.
+  Fitted fitted(const Changes& changes = {}) const;
   Identity identity() const;
   DType precision() const;
   Course course() const;
+  /// Of the current attempt.
+  std::int64_t steps() const;
 
   /// Gives a fit of the same model the state of the current attempt, or of the best one.
   void restore(SVI& svi) const;
@@ -49,15 +53,18 @@ class Checkpoint {
   /// The guide's parameters and states and the model's params, whole: all, or those `wanted`.
   NamedTensors parameters(const NameFilter& wanted = {}) const;
 
-  const io::hdf5::Group& root() const { return root_; }
+  const io::hdf5::Group& root() const { return *root_; }
 
  private:
-  io::hdf5::Group root_;
+  std::shared_ptr<const io::hdf5::Group> root_;
 };
 
+/// Throws if the spec of a checkpoint lacks data that the fit had from memory.
+void check_given_again(const Spec& spec);
+
 /// Stores `svi` as the course's current attempt. If another is its best, that one's state is
-/// carried over from the checkpoint in `earlier_folder`.
+/// carried over from `best`.
 void write_checkpoint(const std::filesystem::path& folder, const FitProblem& problem,
-                      const Course& course, SVI& svi, const std::filesystem::path& earlier_folder);
+                      const Course& course, SVI& svi, const std::optional<Checkpoint>& best);
 
 }  // namespace ppl::spec

@@ -27,40 +27,55 @@ void write_results(const std::filesystem::path& folder, const FitProblem& proble
   io::DrawsWriter draws(folder / "posterior.nc");
   write_draws(draws, svi, {"posterior", outputs, record.draws}, settings);
   draws.commit();
-  monitor.note("checking the guide");
-  record.assessment = assess(svi, record.ending, outputs, settings);
+}
+
+Inputs open_data(Spec& spec, const std::optional<Checkpoint>& resumed, Monitor& monitor) {
+  monitor.note("reading the data");
+  if (resumed && !spec.fit.precision_is_given) {
+    spec.fit.precision = resumed->precision();
+    spec.fit.precision_is_given = true;
+  }
+  return open_for_fit(spec);
+}
+
+FitProblem pose(const Spec& spec, const Inputs& inputs, Monitor& monitor) {
+  monitor.note("taking the fingerprints of the data");
+  FitProblem problem{spec, inputs, identify(spec, inputs)};
+  monitor.note("compiling the model");
+  return problem;
 }
 
 }  // namespace
 
-FitRecord fit(Spec spec, const Destination& destination, Monitor& monitor) {
-  const FitFolder folder(destination);
-  monitor.note("reading the data");
-  if (folder.resumed() && !spec.fit.precision_is_given) {
-    spec.fit.precision = Checkpoint(*folder.resumed()).precision();
-    spec.fit.precision_is_given = true;
-  }
-  const Inputs inputs = open_for_fit(spec);
-  monitor.note("taking the fingerprints of the data");
-  const FitProblem problem{spec, inputs, identify(spec, inputs)};
-  monitor.note("compiling the model");
-  Optimisation optimisation(problem, folder, monitor);
-  folder.begin();
-  monitor.begin();
+OpenFit::OpenFit(Spec given, const std::optional<Checkpoint>& resumed, Monitor& monitor)
+    : spec(std::move(given)),
+      inputs(open_data(spec, resumed, monitor)),
+      problem(pose(spec, inputs, monitor)),
+      optimisation(problem, resumed, monitor) {}
 
-  Ending ending = optimisation.run();
-  const bool diverged = ending.status == Status::Diverged;
+FitRecord OpenFit::record(const Ending& ending) {
   SVI& svi = optimisation.svi();
-  FitRecord record{.ending = std::move(ending),
+  FitRecord record{.ending = ending,
                    .device = svi.device(),
                    .steps = svi.steps(),
                    .memory = svi.memory(),
                    .allocated_bytes = svi.allocated_bytes()};
-  if (!diverged) write_results(folder.work(), problem, svi, record, monitor);
+  if (ending.status != Status::Diverged)
+    record.assessment = assess(svi, ending, fitted_outputs(svi, spec, inputs), spec.fit);
   record.course = optimisation.course();
+  record.peak_rss_bytes = peak_resident_bytes();
+  return record;
+}
+
+FitRecord OpenFit::write(const FitFolder& folder, const Ending& ending, Monitor& monitor) {
+  const bool diverged = ending.status == Status::Diverged;
+  if (!diverged) monitor.note("checking the guide");
+  FitRecord record = this->record(ending);
   if (!diverged) {
+    write_results(folder.work(), problem, optimisation.svi(), record, monitor);
+    record.course = optimisation.course();
     monitor.note("writing report.html");
-    write_report(folder.work() / "report.html", record, problem, svi);
+    write_report(folder.work() / "report.html", record, problem, optimisation.svi());
   }
   // Last, so that it vouches for the other files and its peak includes writing them.
   record.peak_rss_bytes = peak_resident_bytes();
@@ -74,6 +89,17 @@ FitRecord fit(Spec spec, const Destination& destination, Monitor& monitor) {
   }
   folder.publish();
   return record;
+}
+
+FitRecord fit(Spec spec, const Destination& destination, Monitor& monitor) {
+  const FitFolder folder(destination);
+  const auto resumed =
+      folder.resumed() ? std::optional(Checkpoint(*folder.resumed())) : std::nullopt;
+  OpenFit open(std::move(spec), resumed, monitor);
+  folder.begin();
+  monitor.begin();
+  open.optimisation.checkpoint_in(folder.work());
+  return open.write(folder, open.optimisation.run(), monitor);
 }
 
 }  // namespace ppl::spec

@@ -1,4 +1,4 @@
-// From a spec to a folder of results. Every front end fits through here.
+// From a spec to a folder of results.
 //
 //   FitRecord record = fit(load_spec("cells.toml"), {.folder = "results"}, monitor);
 #pragma once
@@ -11,6 +11,7 @@
 #include "spec/jobs/assessment.hpp"
 #include "spec/jobs/compile.hpp"
 #include "spec/jobs/course.hpp"
+#include "spec/jobs/fit_folder.hpp"
 #include "spec/jobs/monitor.hpp"
 #include "spec/jobs/optimisation.hpp"
 #include "spec/jobs/output_folder.hpp"
@@ -35,7 +36,25 @@ struct FitRecord {
   Assessment assessment{};
 };
 
-/// A fit that diverges writes run.json but no results, and throws `DivergenceError`.
+/// A spec with its data open and its model compiled.
+struct OpenFit {
+  OpenFit(Spec given, const std::optional<Checkpoint>& resumed, Monitor& monitor);
+  OpenFit(const OpenFit&) = delete;
+  OpenFit& operator=(const OpenFit&) = delete;
+  ~OpenFit() = default;
+
+  /// All but what comes of writing the results.
+  FitRecord record(const Ending& ending);
+  /// Writes all but the checkpoint. A fit that diverged gets run.json alone, and throws
+  /// `DivergenceError`.
+  FitRecord write(const FitFolder& folder, const Ending& ending, Monitor& monitor);
+
+  Spec spec;
+  const Inputs inputs;
+  const FitProblem problem;
+  Optimisation optimisation;
+};
+
 FitRecord fit(Spec spec, const Destination& destination, Monitor& monitor);
 
 }  // namespace ppl::spec

@@ -116,6 +116,16 @@ std::string to_json(const FitRecord& record, const Spec& spec) {
   return dump(json);
 }
 
+std::optional<Outcome> outcome_in(const std::string& text) {
+  Json json = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+  if (!json.is_object() || !json["steps"].is_number() || !json["elbo"].is_number())
+    return std::nullopt;
+  for (const Status status : {Status::Converged, Status::StepLimit, Status::Interrupted}) {
+    if (json["status"] == to_string(status)) return Outcome{status, json["steps"], json["elbo"]};
+  }
+  return std::nullopt;
+}
+
 std::string to_json(const PredictRecord& record, const std::filesystem::path& fitted,
                     const Spec& spec) {
   Json json;

@@ -15,4 +15,13 @@ std::string to_json(const PredictRecord& record, const std::filesystem::path& fi
                     const Spec& spec);
 std::string to_json(const Plan& plan);
 
+struct Outcome {
+  Status status = Status::StepLimit;
+  std::int64_t steps = 0;
+  double elbo = 0;
+};
+
+/// Nothing unless `text` is the run.json of a fit with results.
+std::optional<Outcome> outcome_in(const std::string& text);
+
 }  // namespace ppl::spec

@@ -29,7 +29,7 @@ class Monitor {
   virtual void after_step(const Progress& /*progress*/) {}
   /// What the job turns to now, for those who follow it closely.
   virtual void note(std::string_view /*text*/) {}
-  /// What was warned of so far. The sink of warnings is the process's, so the front end owns it.
+  /// What was warned of so far. The front end owns the sink of warnings.
   virtual Names warnings() const { return {}; }
 };
 

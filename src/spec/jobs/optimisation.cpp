@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cmath>
+#include <cstdlib>
 
 #include "ppl/log.hpp"
 #include "spec/jobs/compile.hpp"
@@ -25,17 +27,32 @@ int elbo_draws(const SVI& svi, int least) {
   return static_cast<int>(std::clamp<std::int64_t>(elements_to_visit / elements, least, 1000));
 }
 
-/// Any question to the posterior brings it up to date.
-void find_curvature(SVI& svi) {
-  const auto latent = std::ranges::find(svi.sites(), Site::Kind::Latent, &SiteInfo::kind);
-  if (latent != svi.sites().end()) svi.posterior().is_exact(latent->name);
-}
+class TemporaryFolder {
+ public:
+  TemporaryFolder() : path_((std::filesystem::temp_directory_path() / "ppl-XXXXXX").string()) {
+    if (mkdtemp(path_.data()) != nullptr) return;
+    throw Error(fmt::format("cannot make {} to keep the best fit so far in: {}", path_,
+                            std::generic_category().message(errno)));
+  }
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+  }
+
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+};
 
 }  // namespace
 
-Optimisation::Optimisation(const FitProblem& problem, const FitFolder& folder, Monitor& monitor)
-    : problem_(&problem), settings_(&problem.spec.fit), folder_(&folder), monitor_(&monitor) {
-  if (const std::optional<std::filesystem::path>& resumed = folder.resumed()) {
+Optimisation::Optimisation(const FitProblem& problem, const std::optional<Checkpoint>& resumed,
+                           Monitor& monitor)
+    : problem_(&problem), settings_(&problem.spec.fit), monitor_(&monitor) {
+  if (resumed) {
     resume(*resumed);
   } else {
     course_.schedule = Schedule(*settings_);
@@ -44,8 +61,7 @@ Optimisation::Optimisation(const FitProblem& problem, const FitFolder& folder, M
   }
 }
 
-void Optimisation::resume(const std::filesystem::path& folder) {
-  const Checkpoint checkpoint(folder);
+void Optimisation::resume(const Checkpoint& checkpoint) {
   const auto refuse = [&](const std::string& cause) {
     throw Error(fmt::format("cannot resume from {}: {}", checkpoint.root().location(), cause));
   };
@@ -60,15 +76,24 @@ void Optimisation::resume(const std::filesystem::path& folder) {
   }
   switch_to(course_.attempt);
   checkpoint.restore(svi());
-  saved_in_ = folder;
-  // A fit that was cut short goes on to its verdict.
-  if (schedule.is_judged && schedule.steps == svi().steps()) schedule.steps.reset();
-  schedule.set_length(*settings_, svi().steps_per_epoch());
+  if (course_.best && course_.best != course_.attempt) best_ = checkpoint;
+  set_end(std::nullopt);
   if (schedule.steps && svi().steps() > *schedule.steps) {
     refuse(fmt::format("it has taken {} steps, and only {} are asked for in all", svi().steps(),
                        *schedule.steps));
   }
   monitor_->note(fmt::format("resuming after step {}", svi().steps()));
+}
+
+void Optimisation::set_end(std::optional<std::int64_t> more_steps) {
+  Schedule& schedule = course_.schedule;
+  if (more_steps) {
+    schedule.steps = svi().steps() + *more_steps;
+    return;
+  }
+  // A fit that was cut short goes on to its verdict.
+  if (schedule.is_judged && schedule.steps <= svi().steps()) schedule.steps.reset();
+  schedule.set_length(*settings_, svi().steps_per_epoch());
 }
 
 void Optimisation::switch_to(int attempt) {
@@ -92,7 +117,7 @@ const Course& Optimisation::course() {
 Ending Optimisation::run() {
   Ending ending = run_attempt();
   while (ending.status != Status::Interrupted && std::ssize(course_.elbos) < settings_->restarts) {
-    if (course_.best == course_.attempt) save();
+    if (course_.best == course_.attempt) keep_best();
     switch_to(static_cast<int>(course_.elbos.size()));
     course_.history = {};
     ending = run_attempt();
@@ -102,7 +127,7 @@ Ending Optimisation::run() {
     const int best = *course_.best;
     if (best != course_.attempt) {
       switch_to(best);
-      Checkpoint(saved_in_).restore(svi(), best);
+      best_.value().restore(svi(), best);
       course_.history = course_.best_history;
     }
     ending = ending_with(course_.elbos[best]);
@@ -112,9 +137,30 @@ Ending Optimisation::run() {
   }
   // Only after a first checkpoint, so that a failure to find the curvature does not cost the steps.
   if (settings_->guide == "laplace") {
-    find_curvature(svi());
+    settle_guide();
     save();
   }
+  return ending;
+}
+
+void Optimisation::settle_guide() {
+  if (settings_->guide != "laplace") return;
+  // Any question to the posterior finds the curvature.
+  const std::vector<SiteInfo>& sites = svi().sites();
+  const auto latent = std::ranges::find(sites, Site::Kind::Latent, &SiteInfo::kind);
+  if (latent != sites.end()) svi().posterior().is_exact(latent->name);
+}
+
+double Optimisation::step() {
+  const std::optional<std::int64_t>& end = course_.schedule.steps;
+  svi().expect_steps(end > svi().steps() ? *end : 0);
+  return take_step(/*waits=*/true).value();
+}
+
+Ending Optimisation::pause() {
+  settle_guide();
+  Ending ending = ending_with(final_elbo(/*least_draws=*/4));
+  if (course_.schedule.has_steps_left(svi())) ending.status = Status::Interrupted;
   return ending;
 }
 
@@ -148,20 +194,25 @@ bool Optimisation::take_steps() {
   fit.expect_steps(schedule.steps.value_or(0));
   while (schedule.has_steps_left(fit)) {
     if (monitor_->interrupted()) return false;
-    const Clock::time_point start = Clock::now();
     // The loss costs nothing to read on the CPU, but would stall a GPU.
     const bool waits = fit.device() == "cpu" || fit.steps() + 1 == schedule.steps;
-    const std::optional<double> loss = waits ? fit.step() : fit.start_step();
-    const Clock::time_point end = Clock::now();
-    ++course_.timed_steps;
-    course_.step_seconds += in_seconds(end - start);
-    if (!loss) continue;
-    course_.history.add(fit.steps(), -*loss);
+    const std::optional<double> elbo = take_step(waits);
+    if (!elbo) continue;
     monitor_->after_step(
-        {fit.steps(), schedule.steps.value_or(0), -*loss, course_.attempt, settings_->restarts});
-    save_when_due(end);
+        {fit.steps(), schedule.steps.value_or(0), *elbo, course_.attempt, settings_->restarts});
+    if (folder_) save_when_due(Clock::now());
   }
   return true;
+}
+
+std::optional<double> Optimisation::take_step(bool waits) {
+  const Clock::time_point start = Clock::now();
+  const std::optional<double> loss = waits ? svi().step() : svi().start_step();
+  ++course_.timed_steps;
+  course_.step_seconds += in_seconds(Clock::now() - start);
+  if (!loss) return std::nullopt;
+  course_.history.add(svi().steps(), -*loss);
+  return -*loss;
 }
 
 double Optimisation::final_elbo(int least_draws) {
@@ -174,10 +225,25 @@ double Optimisation::final_elbo(int least_draws) {
                   course_.schedule.learning_rate ? ", or lower the learning rate" : ""));
 }
 
+void Optimisation::keep_best() {
+  if (folder_) {
+    save();
+    best_.emplace(*folder_);
+    return;
+  }
+  const TemporaryFolder folder;
+  write_checkpoint_in(folder.path());
+  best_.emplace(folder.path());
+}
+
+void Optimisation::write_checkpoint_in(const std::filesystem::path& folder) {
+  write_checkpoint(folder, *problem_, course(), svi(), best_);
+}
+
 void Optimisation::save() {
+  if (!folder_) return;
   const Clock::time_point start = Clock::now();
-  write_checkpoint(folder_->work(), *problem_, course(), svi(), saved_in_);
-  saved_in_ = folder_->work();
+  write_checkpoint_in(*folder_);
   saved_at_ = Clock::now();
   save_seconds_ = in_seconds(saved_at_ - start);
   monitor_->note(fmt::format("saved a checkpoint after step {}", svi().steps()));

@@ -9,7 +9,6 @@
 
 #include "ppl/svi.hpp"
 #include "spec/jobs/checkpoint.hpp"
-#include "spec/jobs/fit_folder.hpp"
 #include "spec/jobs/monitor.hpp"
 
 namespace ppl::spec {
@@ -27,11 +26,23 @@ struct Ending {
 
 class Optimisation {
  public:
-  /// Compiles the fit, and takes up its checkpoint if it is resumed. The arguments must outlive it.
-  Optimisation(const FitProblem& problem, const FitFolder& folder, Monitor& monitor);
+  /// Compiles the fit, and goes on from `resumed`. `problem` and `monitor` must outlive it.
+  Optimisation(const FitProblem& problem, const std::optional<Checkpoint>& resumed,
+               Monitor& monitor);
 
-  /// Unless every attempt diverges, it leaves a checkpoint of `svi()` in the folder.
+  /// From now on `run` leaves checkpoints there, the last of `svi()`, unless every attempt
+  /// diverges.
+  void checkpoint_in(const std::filesystem::path& folder) { folder_ = folder; }
+  void write_checkpoint_in(const std::filesystem::path& folder);
+  /// Moves the end to so many steps from here, or else back to where the spec has it.
+  void set_end(std::optional<std::int64_t> more_steps);
   Ending run();
+  /// Returns its estimate of the ELBO.
+  double step();
+  /// Where single steps have left it.
+  Ending pause();
+  /// Brings what the guide derives from its parameters up to date.
+  void settle_guide();
 
   /// After `run`: the best attempt, or the one that was interrupted.
   SVI& svi();
@@ -41,24 +52,27 @@ class Optimisation {
  private:
   using Clock = std::chrono::steady_clock;
 
-  void resume(const std::filesystem::path& folder);
+  void resume(const Checkpoint& checkpoint);
   void switch_to(int attempt);
   Ending run_attempt();
   Ending ending_with(double elbo);
   /// Returns whether it took them all.
   bool take_steps();
+  std::optional<double> take_step(bool waits);
   double final_elbo(int least_draws);
+  void keep_best();
   void save();
   void save_when_due(Clock::time_point now);
 
   const FitProblem* problem_;
   const FitSettings* settings_;
-  const FitFolder* folder_;
+  std::optional<std::filesystem::path> folder_;
   Monitor* monitor_;
   std::optional<SVI> svi_;
   Course course_;
-  /// Where the latest checkpoint is, when it was written, and the seconds that that took.
-  std::filesystem::path saved_in_;
+  /// It holds the best attempt while another is in the arena, even once its file is replaced.
+  std::optional<Checkpoint> best_;
+  /// When the latest checkpoint was written, and the seconds that that took.
   Clock::time_point saved_at_ = Clock::now();
   double save_seconds_ = 0;
 };

@@ -23,6 +23,11 @@ struct Output {
 
 using Outputs = std::vector<Output>;
 
+inline Outputs joined(Outputs first, const Outputs& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
 /// Under the site's own name. It may be of any kind.
 Output output_of(const SiteInfo& site, const Spec& spec, const Inputs& inputs);
 /// The latents, params and reported definitions.

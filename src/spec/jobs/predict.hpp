@@ -1,23 +1,17 @@
 // From a folder of results to predictions: for the rows that were fitted, or for new ones.
 //
-//   predict("results", {.overrides = {{"data.houses.file=new.csv"}}}, {.folder = "new"}, monitor);
+//   predict("results", {.changes = {overrides}}, {.folder = "new"}, monitor);
 #pragma once
 
 #include <filesystem>
 #include <vector>
 
-#include "spec/data/new_rows.hpp"
 #include "spec/jobs/monitor.hpp"
 #include "spec/jobs/output_folder.hpp"
+#include "spec/jobs/prediction.hpp"
 #include "spec/jobs/results.hpp"
 
 namespace ppl::spec {
-
-struct PredictRequest {
-  std::vector<Override> overrides{};
-  NewLevels new_levels = NewLevels::Refuse;
-  bool log_likelihood = false;
-};
 
 struct PredictRecord {
   /// If so, nothing was written.

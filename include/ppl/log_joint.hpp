@@ -1,0 +1,56 @@
+// A model as a function of one vector, for samplers and optimisers that are not ours.
+//
+//   LogJoint joint(model);
+//   std::vector<double> point = joint.start(), gradient(joint.size());
+//   double log_density = joint(point, gradient);
+//   Tensor sigma = joint.constrain(point).at("sigma");
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ppl/eval.hpp"
+#include "ppl/predictive.hpp"
+
+namespace ppl {
+
+/// The log density of all rows, with all constants, in float64. The vector holds the latents on the
+/// unconstrained scale, whose Jacobians the density includes, and then the params.
+class LogJoint {
+ public:
+  /// One site's elements of the vector, in row-major order.
+  struct Part {
+    std::string site;
+    std::int64_t first = 0;
+    /// On the unconstrained scale, where a simplex is one shorter.
+    Shape shape;
+  };
+
+  /// `options.elbo.enumerate` sums out discrete latents.
+  explicit LogJoint(const Model& model, const FitOptions& options = {});
+
+  std::int64_t size() const { return std::ssize(start_); }
+  const std::vector<Part>& parts() const { return parts_; }
+  /// Where a fit would start.
+  const std::vector<double>& start() const { return start_; }
+  /// Those that `constrain` gives: the parts, and the deterministic sites.
+  const std::vector<SiteInfo>& sites() const { return sites_; }
+
+  /// Fills `gradient` too, unless that is empty.
+  double operator()(std::span<const double> point, std::span<double> gradient = {});
+  NamedTensors constrain(std::span<const double> point);
+
+ private:
+  Tensor checked(std::span<const double> point) const;
+
+  std::vector<Part> parts_;
+  std::vector<double> start_;
+  std::vector<SiteInfo> sites_;
+  std::optional<Function> density_;
+  std::optional<Function> constrained_;
+};
+
+}  // namespace ppl

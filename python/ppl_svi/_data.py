@@ -1,0 +1,142 @@
+"""An entry of `data`, whatever kind of object it is."""
+
+import os
+from collections.abc import Mapping, Sequence
+from ctypes import c_int64
+from typing import Any
+
+import numpy as np
+
+from ._errors import InputError
+from ._library import Handle
+from ._matrices import from_array, from_memory
+from ._tables import add_column, add_columns, set_axis, set_index
+
+
+class Data:
+    """Values with the names of their plates, and the further keys of a spec's `[data]`.
+
+    `Data(adata, ["cell", "gene"], layer="counts")`. Without keys, the pair `(values, dims)` says
+    the same, and the values alone do if they or the spec name the plates.
+    """
+
+    __module__ = "ppl_svi"
+
+    def __init__(self, values: Any, dims: str | Sequence[str] | None = None, **keys: Any) -> None:
+        self.values = values
+        self.dims = None if dims is None else [dims] if isinstance(dims, str) else list(dims)
+        self.keys = keys
+
+
+def _are_names(dims: Any) -> bool:
+    names = dims if isinstance(dims, list | tuple) else [dims]
+    return all(isinstance(name, str) for name in names)
+
+
+def as_data(entry: Any) -> Data:
+    if isinstance(entry, tuple) and len(entry) == 2 and _are_names(entry[1]):
+        return Data(*entry)
+    return entry if isinstance(entry, Data) else Data(entry)
+
+
+def keys_of(data: Data) -> Any:
+    """Its value in a spec's `[data]`, if it needs no memory of ours; else None."""
+    values, dims = data.values, {} if data.dims is None else {"dims": data.dims}
+    if isinstance(values, str | os.PathLike):
+        return {"file": os.path.abspath(os.path.expanduser(values)), **dims, **data.keys}
+    if isinstance(values, Mapping) and (isinstance(values.get("file"), str | os.PathLike)):
+        keys = {key: value for key, value in values.items() if key != "file"}
+        return keys_of(Data(values["file"], **{**keys, **dims, **data.keys}))
+    if isinstance(values, Mapping) and set(values) == {"values", "dims"}:
+        return values
+    is_number = isinstance(values, int | float | np.number | np.bool_)
+    return float(values) if is_number or getattr(values, "shape", None) == () else None
+
+
+def _from_anndata(adata: Any, layer: str | None, labels: str | None) -> Handle:
+    source = adata.raw if layer == "raw" and "raw" not in adata.layers else adata
+    if layer is None or source is not adata:
+        matrix = None if source is None else source.X
+    else:
+        matrix = adata.layers.get(layer)
+    if matrix is None:
+        layers = [name for name in adata.layers if name] + ["raw"] * (adata.raw is not None)
+        raise InputError(f"the AnnData has no {layer or 'X'}; its layers are {layers}")
+    if labels is not None and labels not in source.var:
+        raise InputError(f"var has no column {labels!r}; it has {list(source.var.columns)}")
+    data = from_array(matrix)
+    set_axis(data, 0, "cell", adata.obs_names)
+    set_axis(data, 1, "gene", source.var_names if labels is None else source.var[labels])
+    add_columns(data, 0, adata.obs)
+    add_columns(data, 1, source.var)
+    return data
+
+
+def _from_frame(frame: Any, dims: list[str] | None) -> Handle:
+    if dims is not None and len(dims) == 2:
+        if texts := [name for name, dtype in frame.dtypes.items() if dtype.kind not in "biuf"]:
+            raise InputError(f"two dims make it a matrix, but column {texts[0]!r} is not numbers")
+        values = frame.to_numpy()
+        data = from_memory(
+            frame.to_numpy(float, na_value=np.nan) if values.dtype == object else values
+        )
+        set_index(data, 0, frame.index)
+        set_index(data, 1, frame.columns)
+        return data
+    data = Handle("data", "data_table", c_int64(len(frame)))
+    name = frame.index.name
+    set_index(data, 0, frame.index, name if isinstance(name, str) else "row")
+    add_columns(data, 0, frame)
+    # A repeated index, or the levels of one, can only be meant as columns.
+    if frame.index.nlevels > 1 or not frame.index.is_unique:
+        set_axis(data, 0, "row")
+        for level in filter(None, frame.index.names):
+            if level not in frame.columns:
+                add_column(data, 0, level, frame.index.get_level_values(level))
+    return data
+
+
+def _from_columns(columns: Mapping[Any, Any]) -> Handle:
+    lengths = {name: len(x) if np.ndim(x) == 1 else None for name, x in columns.items()}
+    if len(set(lengths.values())) != 1 or None in lengths.values():
+        raise InputError(f"the columns of a table must be lists of one length, but have {lengths}")
+    data = Handle("data", "data_table", c_int64(len(next(iter(columns.values())))))
+    set_axis(data, 0, "row")
+    add_columns(data, 0, columns)
+    return data
+
+
+def _from_xarray(array: Any) -> Handle:
+    data = from_array(array.data)
+    for axis, plate in enumerate(array.dims):
+        set_axis(data, axis, plate, array.indexes.get(plate))
+    return data
+
+
+def lend(name: str, data: Data) -> tuple[Handle, dict[str, Any]]:
+    """The values, and the keys that are left for the spec."""
+    values, keys = data.values, dict(data.keys)
+    if hasattr(values, "obs_names"):
+        handle = _from_anndata(values, keys.pop("layer", None), keys.pop("labels", None))
+    elif hasattr(values, "iloc") and values.ndim == 2:
+        handle = _from_frame(values, data.dims)
+    elif hasattr(values, "iloc"):
+        handle = _from_frame(values.to_frame(name), None)
+    elif isinstance(values, Mapping):
+        handle = _from_columns(values)
+    elif hasattr(values, "coords") and hasattr(values, "dims"):
+        handle = _from_xarray(values)
+    elif hasattr(values, "categories") or _holds_text(values):
+        handle = _from_columns({name: values})
+    else:
+        handle = from_array(values)
+    if unknown := set(keys) - {"labels", "rename"}:
+        raise InputError(f"{', '.join(sorted(unknown))} does not apply to {type(values).__name__}")
+    return handle, keys
+
+
+def _holds_text(values: Any) -> bool:
+    is_plain = isinstance(values, list | tuple) or (
+        isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "OUSTM"
+    )
+    return is_plain and any(isinstance(x, str | bytes | np.datetime64) for x in values)

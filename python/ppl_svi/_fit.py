@@ -1,0 +1,179 @@
+"""A fit, from its first step to its files."""
+
+import json
+import os
+from ctypes import byref, c_double, c_int64
+from typing import Any
+
+from . import _display, _library, _plots
+from ._errors import InputError
+from ._library import Cancelled, Handle, call, call_for_text
+from ._monitor import ShowProgress, warn, watching
+from ._results import Prediction, Results, as_inference_data, posterior_group
+from ._spec import Entries, Model, make_spec
+
+_STATUSES = {1: "converged", 2: "step-limit", 3: "interrupted"}
+_NEW_LEVELS = {None: 0, "prior": 1, "fit": 2}
+Folder = str | os.PathLike[str]
+
+
+class Fit(Results):
+    """A compiled model that has taken no step yet. It takes the arguments of `ppl.fit`."""
+
+    __module__ = "ppl_svi"
+
+    def __init__(
+        self,
+        model: Model,
+        data: Any = None,
+        plates: Entries = None,
+        *,
+        progress: ShowProgress = None,
+        **settings: Any,
+    ) -> None:
+        with watching(progress) as watch:
+            spec = make_spec(model, data, plates, settings)
+            self._begin(Handle("fit", "fit_create", spec, watch))
+
+    def _begin(self, handle: Handle) -> None:
+        self._handle = handle
+        self._forget()
+
+    def _forget(self) -> None:
+        self._posterior: Handle | None = None
+        self._record: str | None = None
+
+    def _results(self) -> Handle:
+        if self._posterior is None:
+            with watching() as watch:
+                self._posterior = Handle("results", "fit_posterior", self._handle, watch)
+        return self._posterior
+
+    def run(self, steps: int | None = None, *, progress: ShowProgress = None) -> "Fit":
+        """Takes so many more steps, or else goes on as far as the settings say.
+
+        Ctrl-C stops it with a warning. It has results then, and can be run again.
+        """
+        if steps is not None and not 0 < steps < 2**62:
+            raise InputError(f"cannot take {steps} steps")
+        self._forget()
+        is_interrupted = False
+        with watching(progress) as watch:
+            try:
+                call("fit_run", self._handle, c_int64(steps or 0), watch)
+            except Cancelled:
+                is_interrupted = isinstance(watch.error, KeyboardInterrupt)
+                if is_interrupted:
+                    watch.error = None
+        self._forget()
+        if is_interrupted:
+            warn(f"interrupted after step {self.steps}; call run() to go on")
+        return self
+
+    def step(self) -> float:
+        """Takes one step, and returns its estimate of the ELBO."""
+        self._forget()
+        elbo = c_double()
+        with watching() as watch:
+            call("fit_step", self._handle, watch, byref(elbo))
+        return elbo.value
+
+    def _outcome(self) -> _library.Outcome:
+        outcome = _library.Outcome()
+        with watching() as watch:
+            call("fit_outcome", self._handle, watch, byref(outcome))
+        return outcome
+
+    @property
+    def status(self) -> str:
+        """One of "converged", "step-limit" and "interrupted"."""
+        return _STATUSES[self._outcome().state]
+
+    @property
+    def steps(self) -> int:
+        return int(self._outcome().steps)
+
+    @property
+    def elbo(self) -> float:
+        """Of all rows, with all constants."""
+        return float(self._outcome().elbo)
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """What run.json holds: diagnostics, memory, history and settings."""
+        if self._record is None:
+            with watching() as watch:
+                self._record = call_for_text("fit_record", self._handle, watch)
+        return dict(json.loads(self._record))
+
+    def predict(
+        self,
+        data: Any = None,
+        plates: Entries = None,
+        *,
+        new_levels: str | None = None,
+        progress: ShowProgress = None,
+        **settings: Any,
+    ) -> Prediction:
+        """For new data, or else for the rows that were fitted.
+
+        A level that the fit never saw is an error, unless `new_levels` is "prior" or "fit".
+        """
+        if new_levels not in _NEW_LEVELS:
+            raise InputError(
+                f"`new_levels` is {new_levels!r}, but must be one of {list(_NEW_LEVELS)}"
+            )
+        with watching(progress) as watch:
+            changes = make_spec(None, data, plates, settings)
+            arguments = (self._handle, changes, _NEW_LEVELS[new_levels], watch)
+            return Prediction(Handle("results", "fit_predict", *arguments))
+
+    def to_arviz(
+        self, draws: int | None = None, *, predictive: bool = False, log_likelihood: bool = False
+    ) -> Any:
+        """The posterior. Either flag adds the observed data and new draws of them."""
+        if predictive or log_likelihood:
+            return self.predict().to_arviz(draws, log_likelihood)
+        return as_inference_data({"posterior": posterior_group(self, draws)})
+
+    def plot_elbo(self, ax: Any = None) -> Any:
+        history = self.record["history"]
+        return _plots.elbo(history["step"], history["elbo"], ax)
+
+    def save(self, folder: Folder, *, force: bool = False) -> None:
+        """Writes the files of `ppl fit`, which `ppl.load` and the command line read."""
+        with watching() as watch:
+            call("fit_save", self._handle, os.path.expanduser(folder), int(force), watch)
+
+    def __repr__(self) -> str:
+        return f"<ppl.Fit: {self.status} after {self.steps} steps, ELBO {self.elbo:.8g}>"
+
+    def _repr_html_(self) -> str:
+        return _display.fit_as_html(
+            self.record, self.variables, self._lines(self._small_variables(12))
+        )
+
+
+def fit(
+    model: Model,
+    data: Any = None,
+    plates: Entries = None,
+    *,
+    progress: ShowProgress = None,
+    **settings: Any,
+) -> Fit:
+    """Fits model code, or a spec given as a path or as text.
+
+    `data` maps names to numbers, arrays, tables, AnnData or paths; see `Data`. `plates` is a spec's
+    `[plates]`, and the settings are the keys of its `[fit]`. All three override what a spec says.
+    """
+    return Fit(model, data, plates, progress=progress, **settings).run(progress=progress)
+
+
+def load(folder: Folder, data: Any = None, **settings: Any) -> Fit:
+    """A fit that `Fit.save` or `ppl fit` wrote. To go on, it needs any data from memory again."""
+    loaded = Fit.__new__(Fit)
+    with watching() as watch:
+        changes = make_spec(None, data, None, settings)
+        loaded._begin(Handle("fit", "fit_load", os.path.expanduser(folder), changes, watch))
+    return loaded

@@ -1,0 +1,126 @@
+"""What happens in Python during a long call: progress, warnings and Ctrl-C."""
+
+import contextlib
+import os
+import signal
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from ctypes import byref
+from dataclasses import dataclass
+from types import FrameType
+from typing import Any
+
+from . import _library
+from ._errors import FitWarning, reworded
+from ._progress_bar import ProgressBar, is_watched
+
+
+@dataclass(frozen=True)
+class Progress:
+    step: int
+    #: None if it goes on until it has converged.
+    steps: int | None
+    #: The last step's estimate.
+    elbo: float
+    #: Which of the `restarts` this is, from 0.
+    attempt: int
+
+
+#: A bar or none, or a function that gets each step and returns True to stop the fit. None shows a
+#: bar on a terminal and in a notebook.
+ShowProgress = bool | Callable[[Progress], object] | None
+
+_current = threading.local()
+
+
+def warn(message: str) -> None:
+    """Blames the first line outside this package."""
+    ours = (os.path.dirname(__file__) + os.sep, contextlib.__file__)
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_code.co_filename.startswith(ours):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(reworded(message), FitWarning, stacklevel=level)
+
+
+def hold(error: BaseException) -> None:
+    """An exception cannot pass through C, so it waits until the call has returned."""
+    _current.watch.error = error
+
+
+class Watch:
+    """The `ppl_monitor` of one call."""
+
+    def __init__(self, progress: ShowProgress) -> None:
+        self.error: BaseException | None = None
+        self.warnings: list[str] = []
+        self._listener = progress if callable(progress) else None
+        shows_bar = is_watched() if progress is None else progress is True
+        self._bar = ProgressBar() if shows_bar else None
+        self._monitor = _library.Monitor(
+            progress=_library.OnProgress(self._on_progress),
+            warning=_library.OnWarning(self._on_warning),
+            interval=0 if self._listener else 0.05,
+        )
+        self._as_parameter_ = byref(self._monitor)
+
+    def on_interrupt(self, _signal: int, _frame: FrameType | None) -> None:
+        self.error = KeyboardInterrupt()
+
+    def close(self) -> None:
+        if self._bar:
+            self._bar.close()
+        # The callbacks refer back to this object.
+        del self._as_parameter_, self._monitor
+
+    def _on_warning(self, _context: int, message: bytes) -> None:
+        self.warnings.append(_library.decoded(message))
+
+    def _on_progress(self, _context: int, pointer: Any) -> bool:
+        try:
+            return self._tell(pointer.contents) or self.error is not None
+        except BaseException as error:
+            self.error = error
+            return True
+
+    def _tell(self, now: _library.Progress) -> bool:
+        if now.reading is not None:
+            if self._bar:
+                self._bar.show(now.done, f"reading {_library.decoded(now.reading)}")
+            return False
+        if self._bar:
+            of = f" of {now.steps:,}" if now.steps else ""
+            attempt = f"fit {now.attempt + 1} of {now.attempts}, " if now.attempts > 1 else ""
+            share = now.step / now.steps if now.steps else None
+            self._bar.show(share, f"{attempt}step {now.step:,}{of}, ELBO {now.elbo:.6g}")
+        if self._listener is None:
+            return False
+        return bool(self._listener(Progress(now.step, now.steps or None, now.elbo, now.attempt)))
+
+
+@contextlib.contextmanager
+def watching(progress: ShowProgress = False) -> Iterator[Watch]:
+    """Python would raise Ctrl-C inside a callback, where it is lost, so it is held too."""
+    watch = Watch(progress)
+    outer = getattr(_current, "watch", None)
+    _current.watch = watch
+    takes_signal = (
+        threading.current_thread() is threading.main_thread()
+        and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    )
+    if takes_signal:
+        signal.signal(signal.SIGINT, watch.on_interrupt)
+    try:
+        yield watch
+    except _library.Cancelled:
+        raise watch.error or KeyboardInterrupt from None
+    finally:
+        if takes_signal:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+        _current.watch = outer
+        watch.close()
+        for message in watch.warnings:
+            warn(message)
+    if watch.error:
+        raise watch.error

@@ -1,0 +1,168 @@
+"""What can be asked of a posterior or a prediction."""
+
+import itertools
+import json
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _plots
+from ._errors import InputError, optional
+from ._library import Handle, call_for_text, version
+from ._monitor import watching
+from ._values import Labelled
+
+_MEAN, _SD, _SUMMARY, _DRAWS, _LOG_LIKELIHOOD, _OBSERVED = range(1, 7)
+_LARGEST_SUMMARISED = 100_000
+
+
+class Results:
+    """Each `name` is a variable or, for a fit, any expression of them, such as "lfc > 0.5"."""
+
+    __module__ = "ppl_svi"
+    #: The groups that `variables` lists.
+    _own_groups: tuple[str, ...] = ("posterior",)
+
+    def _results(self) -> Handle:
+        raise NotImplementedError
+
+    def _description(self) -> Any:
+        return json.loads(call_for_text("results_describe", self._results()))
+
+    def _listed(self, *groups: str) -> list[dict[str, Any]]:
+        variables = self._description()["variables"]
+        return [each for group in groups for each in variables if each["group"] == group]
+
+    def _get(self, name: str, quantity: int, draws: int | None = None) -> Labelled:
+        if not isinstance(name, str):
+            raise TypeError(f"expected the name of a variable, but got {name!r}")
+        if draws is not None and not 0 < draws < 2**31:
+            raise InputError(f"cannot take {draws} draws")
+        results = self._results()
+        with watching() as watch:
+            arguments = (results, name, quantity, int(draws or 0), watch)
+            return Labelled(name, Handle("values", "results_get", *arguments))
+
+    @property
+    def variables(self) -> dict[str, tuple[str, ...]]:
+        """The plates of each."""
+        return {each["name"]: tuple(each["plates"]) for each in self._listed(*self._own_groups)}
+
+    def mean(self, name: str) -> NDArray[np.float64]:
+        """With axes as declared, and rows in the data's order. Under "map" it is the mode.
+
+        For a discrete latent: the probabilities of its classes, along a last axis.
+        """
+        return self._get(name, _MEAN).values
+
+    def sd(self, name: str) -> NDArray[np.float64]:
+        """NaN for a param, and under "map"."""
+        return self._get(name, _SD).values
+
+    def draws(self, name: str, count: int | None = None) -> NDArray[np.float64]:
+        """Along a first axis. Draws with the same number are joint, whatever their variables."""
+        return self._get(name, _DRAWS, count).values
+
+    def labelled(self, name: str, what: str = "mean", count: int | None = None) -> Labelled:
+        """The "mean", "sd", "summary" or `count` "draws", with their plates and labels."""
+        quantities = {"mean": _MEAN, "sd": _SD, "summary": _SUMMARY, "draws": _DRAWS}
+        if what not in quantities:
+            raise InputError(f"`what` is {what!r}, but must be one of {list(quantities)}")
+        return self._get(name, quantities[what], count)
+
+    def summary(self, name: str | None = None) -> Any:
+        """A DataFrame of the mean, sd, q5, q50 and q95, indexed by the plates.
+
+        Without a name it is summary.csv: all variables of up to 100,000 elements.
+        """
+        pandas = optional("pandas", "summary")
+        if name is None:
+            return self._summary_of(self._small_variables(_LARGEST_SUMMARISED))
+        table = self._get(name, _SUMMARY).to_pandas()
+        if isinstance(table, pandas.Series):
+            table = table.to_frame().T
+        return table.rename_axis(columns=None)
+
+    def _small_variables(self, largest: int) -> list[str]:
+        listed = self._listed(*self._own_groups)
+        return [each["name"] for each in listed if math.prod(each["shape"]) <= largest]
+
+    def _lines(self, names: Iterable[str]) -> list[tuple[str, NDArray[np.float64]]]:
+        """As in summary.csv."""
+        lines = []
+        for name in names:
+            table = self._get(name, _SUMMARY)
+            elements = itertools.product(*table._labels[:-1])
+            for labels, row in zip(elements, table.values.reshape(-1, 5), strict=True):
+                lines.append((f"{name}[{','.join(map(str, labels))}]" if labels else name, row))
+        return lines
+
+    def _summary_of(self, names: Iterable[str]) -> Any:
+        pandas = optional("pandas", "summary")
+        lines = self._lines(names)
+        index = pandas.Index([name for name, _ in lines], name="name")
+        return pandas.DataFrame(
+            [row for _, row in lines], index, ["mean", "sd", "q5", "q50", "q95"]
+        )
+
+    def plot(self, *names: str, ax: Any = None) -> Any:
+        """Means with 90% intervals, by default of the small variables. Returns the axes."""
+        return _plots.intervals(self._lines(names or self._small_variables(30)), ax)
+
+    def _dataset(self, groups: tuple[str, ...], quantity: int, draws: int | None) -> Any:
+        arrays = {}
+        for each in self._listed(*groups):
+            array = self._get(each["name"], quantity, draws).to_xarray()
+            if quantity != _OBSERVED:
+                array = array.assign_coords(draw=np.arange(len(array))).expand_dims(chain=[0])
+            arrays[each["name"]] = array.astype(int) if each["is_discrete"] else array
+        attributes = {"inference_library": "ppl", "inference_library_version": version()}
+        return optional("xarray", "to_arviz").Dataset(arrays, attrs=attributes)
+
+
+def as_inference_data(groups: dict[str, Any]) -> Any:
+    """ArviZ's own class before its version 1, and xarray's DataTree since."""
+    arviz = optional("arviz", "to_arviz")
+    groups = {name: group for name, group in groups.items() if group.data_vars}
+    if arviz.__version__.startswith("0."):
+        return arviz.InferenceData(**groups)
+    return optional("xarray", "to_arviz").DataTree.from_dict(groups)
+
+
+def posterior_group(results: Results, draws: int | None) -> Any:
+    return results._dataset(("new_latents", "posterior"), _DRAWS, draws)
+
+
+class Prediction(Results):
+    """New draws of the observed variables, under their own names, and the latents of new rows."""
+
+    __module__ = "ppl_svi"
+    _own_groups = ("posterior_predictive", "new_latents")
+
+    def __init__(self, handle: Handle) -> None:
+        self._handle = handle
+
+    def _results(self) -> Handle:
+        return self._handle
+
+    def __repr__(self) -> str:
+        return f"<ppl.Prediction of {', '.join(self.variables)}>"
+
+    def log_likelihood(self, name: str, count: int | None = None) -> NDArray[np.float64]:
+        """Of each observation, with the draws along a first axis."""
+        return self._get(name, _LOG_LIKELIHOOD, count).values
+
+    def to_arviz(self, draws: int | None = None, log_likelihood: bool = False) -> Any:
+        groups = {
+            "posterior": posterior_group(self, draws),
+            "posterior_predictive": self._dataset(("posterior_predictive",), _DRAWS, draws),
+            "observed_data": self._dataset(("observed_data",), _OBSERVED, None),
+        }
+        if log_likelihood:
+            if not self._listed("log_likelihood"):
+                raise InputError("a log likelihood needs outcomes, and the new data have none")
+            groups["log_likelihood"] = self._dataset(("log_likelihood",), _LOG_LIKELIHOOD, draws)
+        return as_inference_data(groups)

@@ -1,0 +1,86 @@
+"""A model, its data, plates and settings as the library's spec."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ._data import as_data, keys_of, lend
+from ._errors import InputError
+from ._library import Handle, call
+
+#: Model code, the text of a spec, or the path of one.
+Model = str | os.PathLike[str]
+Entries = Mapping[str, Any] | None
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, int | float):
+        return repr(value)
+    if isinstance(value, str | os.PathLike):
+        return json.dumps(os.fspath(value), ensure_ascii=False)
+    if isinstance(value, Mapping):
+        fields = (f"{_toml(str(key))} = {_toml(each)}" for key, each in value.items())
+        return "{ " + ", ".join(fields) + " }"
+    if isinstance(value, Iterable) and not isinstance(value, bytes | set):
+        return "[" + ", ".join(map(_toml, value)) + "]"
+    raise InputError(f"a spec cannot hold {value!r}")
+
+
+def _set(spec: Handle, path: list[str], value: Any) -> None:
+    keys = (key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else _toml(key) for key in path)
+    call("spec_set", spec, f"{'.'.join(keys)}={_toml(value)}")
+
+
+def _merge(spec: Handle, path: list[str], value: Any) -> None:
+    """A table changes only the keys that it has."""
+    if not isinstance(value, Mapping):
+        return _set(spec, path, value)
+    for key, each in value.items():
+        if each is not None:
+            _set(spec, [*path, key], each)
+
+
+def _add_data(spec: Handle, name: str, entry: Any) -> None:
+    data = as_data(entry)
+    if (keys := keys_of(data)) is not None:
+        return _merge(spec, ["data", name], keys)
+    try:
+        handle, keys = lend(name, data)
+    except InputError as error:
+        raise InputError(f'data "{name}": {error}') from None
+    _merge(spec, ["data", name], {"dims": data.dims, **keys})
+    call("spec_add_data", spec, name, handle)
+    spec.borrowed += handle.borrowed
+
+
+def _open(model: Model | None) -> Handle:
+    if model is None:
+        return Handle("spec", "spec_changes")
+    if not isinstance(model, str | os.PathLike):
+        raise TypeError(f"a model is code, a spec or the path of one, not {type(model).__name__}")
+    if not isinstance(model, str) or not re.search(r"\n|.~|=", model) or os.path.isfile(model):
+        return Handle("spec", "spec_from_file", os.path.abspath(os.path.expanduser(model)))
+    is_toml = re.search(r"^\s*(\[model\]|model\.code\s*=)", model, re.MULTILINE)
+    return Handle("spec", "spec_from_toml" if is_toml else "spec_from_code", model)
+
+
+def make_spec(model: Model | None, data: Entries, plates: Entries, settings: Entries) -> Handle:
+    """Without a model, it holds changes to the spec of a fit."""
+    spec = _open(model)
+    if data is not None and not isinstance(data, Mapping):
+        # A table's columns go by their own names, and a matrix is most often counts.
+        data = {"counts" if hasattr(as_data(data).values, "obs_names") else "table": data}
+    for name, entry in (data or {}).items():
+        _add_data(spec, name, entry)
+    for name, plate in (plates or {}).items():
+        _merge(spec, ["plates", name], plate)
+    _merge(spec, ["fit"], settings or {})
+    return spec

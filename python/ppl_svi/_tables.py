@@ -1,0 +1,97 @@
+"""Labels and columns, from pandas or from plain sequences."""
+
+import datetime
+from collections.abc import Iterable
+from ctypes import byref, pointer
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _library
+from ._library import Handle
+from ._matrices import describe, numbers
+
+
+def spelt(label: Any) -> str:
+    """As a CSV file would have it. What is missing is empty."""
+    if isinstance(label, str):
+        return label
+    if isinstance(label, bytes):
+        return label.decode(errors="replace")
+    if label is None or str(label) in ("nan", "NaT", "<NA>"):
+        return ""
+    if isinstance(label, float | np.floating) and float(label).is_integer():
+        return str(int(label))
+    if isinstance(label, datetime.datetime | np.datetime64):
+        return str(label).replace("T", " ").removesuffix(".000000000").removesuffix(" 00:00:00")
+    if isinstance(label, tuple):
+        return ", ".join(map(spelt, label))
+    return str(label)
+
+
+def set_axis(
+    data: Handle,
+    axis: int,
+    plate: Any = None,
+    labels: Iterable[Any] | None = None,
+    counts_from_zero: bool = False,
+) -> None:
+    about = _library.Axis(counts_from_zero=counts_from_zero)
+    if isinstance(plate, str):
+        about.plate = _library.encoded(plate)
+    if labels is not None:
+        texts = [spelt(label) for label in labels]
+        about.labels, about.count = _library.text_list(texts), len(texts)
+    _library.call("data_set_axis", data, axis, byref(about))
+
+
+def set_index(data: Handle, axis: int, index: Any, plate: str | None = None) -> None:
+    """An index that only counts, or that repeats itself, labels nothing."""
+    only_counts = index.dtype.kind in "iu" and np.array_equal(index, np.arange(len(index)))
+    labels = None if only_counts or not index.is_unique else index
+    set_axis(data, axis, plate or index.name, labels, counts_from_zero=only_counts)
+
+
+def _coded(values: Iterable[Any]) -> tuple[NDArray[Any], list[str]]:
+    codes: dict[str, int] = {}
+    positions = [codes.setdefault(spelt(value), len(codes)) for value in values]
+    return np.array(positions, np.int32), list(codes)
+
+
+def _is_all_numbers(values: Iterable[Any]) -> bool:
+    return all(isinstance(x, int | float | np.number | np.bool_) or not spelt(x) for x in values)
+
+
+def _contents(column: Any) -> tuple[NDArray[Any], list[str] | None]:
+    """Numbers, or else codes and their texts."""
+    dtype = getattr(column, "dtype", None)
+    if hasattr(dtype, "categories"):
+        categorical = getattr(column, "array", column)
+        return categorical.codes, [spelt(level) for level in categorical.categories]
+    if hasattr(column, "to_numpy") and dtype is not None and dtype.kind in "biuf":
+        is_nullable = not isinstance(dtype, np.dtype)
+        return numbers(column.to_numpy(float, na_value=np.nan) if is_nullable else column), None
+    if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
+        return numbers(column), None
+    if _is_all_numbers(column):
+        return np.array([value if spelt(value) else np.nan for value in column], float), None
+    return _coded(column)
+
+
+def add_column(data: Handle, axis: int, name: Any, column: Any) -> None:
+    values, categories = _contents(column)
+    described = _library.Column(
+        name=_library.encoded(spelt(name)), values=pointer(describe(values))
+    )
+    if categories is not None:
+        described.categories = _library.text_list([*categories, ""])
+        described.category_count = len(categories)
+        described.is_ordered = hasattr(getattr(column, "dtype", None), "categories")
+    _library.call("data_add_column", data, axis, byref(described))
+    data.borrowed.append(values)
+
+
+def add_columns(data: Handle, axis: int, frame: Any) -> None:
+    for name, column in frame.items():
+        add_column(data, axis, name, column)

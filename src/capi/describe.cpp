@@ -1,0 +1,48 @@
+#include "capi/describe.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace ppl::capi {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json sizes_of(const Shape& shape) {
+  Json sizes = Json::array();
+  for (const Axis& axis : shape) sizes.push_back(axis.size);
+  return sizes;
+}
+
+std::string dump(const Json& json) {
+  return json.dump(2, ' ', false, Json::error_handler_t::replace);
+}
+
+}  // namespace
+
+std::string describe(const std::map<std::string, spec::Outputs>& groups, int draws) {
+  Json json{{"draws", draws}, {"variables", Json::array()}};
+  for (const auto& [group, outputs] : groups) {
+    for (const spec::Output& output : outputs) {
+      Json plates = Json::array();
+      for (const io::Dimension& dimension : output.dimensions) plates.push_back(dimension.name);
+      json["variables"].push_back({{"name", output.name},
+                                   {"group", group},
+                                   {"plates", plates},
+                                   {"shape", sizes_of(output.site.shape)},
+                                   {"is_discrete", output.classes.has_value()}});
+    }
+  }
+  return dump(json);
+}
+
+std::string describe(const LogJoint& joint) {
+  Json json{{"parts", Json::array()}, {"variables", Json::array()}};
+  for (const auto& [site, first, shape] : joint.parts())
+    json["parts"].push_back({{"name", site}, {"first", first}, {"shape", sizes_of(shape)}});
+  for (const SiteInfo& site : joint.sites())
+    json["variables"].push_back(
+        {{"name", site.name}, {"plates", site.plates}, {"shape", sizes_of(site.shape)}});
+  return dump(json);
+}
+
+}  // namespace ppl::capi

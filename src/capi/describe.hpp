@@ -1,0 +1,15 @@
+// What a handle holds, as JSON. Keys are added over time, and never renamed.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "ppl/log_joint.hpp"
+#include "spec/jobs/outputs.hpp"
+
+namespace ppl::capi {
+
+std::string describe(const std::map<std::string, spec::Outputs>& groups, int draws);
+std::string describe(const LogJoint& joint);
+
+}  // namespace ppl::capi

@@ -1,0 +1,123 @@
+#include <array>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "capi/handles.hpp"
+#include "capi/relay.hpp"
+#include "spec/jobs/live_fit.hpp"
+
+using namespace ppl;
+using namespace ppl::capi;
+
+struct ppl_fit : Handle<Tag::Fit> {
+  Relay relay;
+  std::optional<spec::LiveFit> live;
+};
+
+namespace {
+
+/// A fit, locked and with this call's monitor.
+class FitCall {
+ public:
+  FitCall(ppl_fit* fit, const ppl_monitor* monitor)
+      : used_(fit, "fit"), call_(fit->relay, monitor) {}
+
+  spec::LiveFit* operator->() const { return &*used_->live; }
+
+ private:
+  Use<ppl_fit> used_;
+  Relay::Call call_;
+};
+
+ppl_fit* new_fit(const ppl_monitor* monitor, const auto& open) {
+  auto fit = std::make_unique<ppl_fit>();
+  const Relay::Call call(fit->relay, monitor);
+  open(*fit);
+  return fit.release();
+}
+
+std::int32_t state_of(spec::Status status) {
+  if (status == spec::Status::Converged) return PPL_CONVERGED;
+  return status == spec::Status::StepLimit ? PPL_STEP_LIMIT : PPL_INTERRUPTED;
+}
+
+}  // namespace
+
+ppl_status ppl_fit_create(ppl_spec* spec, const ppl_monitor* monitor, ppl_fit** fit,
+                          ppl_error** error) {
+  return making(fit, error, [&] {
+    return new_fit(monitor, [&](ppl_fit& own) { own.live.emplace(recipe_of(spec), own.relay); });
+  });
+}
+
+ppl_status ppl_fit_load(const char* folder, ppl_spec* changes, const ppl_monitor* monitor,
+                        ppl_fit** fit, ppl_error** error) {
+  return making(fit, error, [&] {
+    return new_fit(monitor, [&](ppl_fit& own) {
+      own.live.emplace(required(folder, "folder"), changes_of(changes), own.relay);
+    });
+  });
+}
+
+ppl_status ppl_fit_run(ppl_fit* fit, std::int64_t steps, const ppl_monitor* monitor,
+                       ppl_error** error) {
+  return guarded(error, [&] {
+    require_range(steps, 0, std::numeric_limits<std::int64_t>::max() / 2, "steps");
+    const auto more = steps > 0 ? std::optional(steps) : std::nullopt;
+    if (FitCall(fit, monitor)->run(more) == spec::Status::Interrupted) throw Cancelled();
+  });
+}
+
+ppl_status ppl_fit_step(ppl_fit* fit, const ppl_monitor* monitor, double* elbo, ppl_error** error) {
+  return guarded(error, [&] {
+    const double estimate = FitCall(fit, monitor)->step();
+    if (elbo != nullptr) *elbo = estimate;
+  });
+}
+
+ppl_status ppl_fit_outcome(ppl_fit* fit, const ppl_monitor* monitor, ppl_outcome* outcome,
+                           ppl_error** error) {
+  return guarded(error, [&] {
+    ppl_outcome& result = sized(outcome, "outcome");
+    const auto [status, steps, elbo] = FitCall(fit, monitor)->outcome();
+    result = {result.size, state_of(status), steps, elbo};
+  });
+}
+
+ppl_status ppl_fit_record(ppl_fit* fit, const ppl_monitor* monitor, char** json,
+                          ppl_error** error) {
+  return making(json, error, [&] { return new_text(FitCall(fit, monitor)->record()); });
+}
+
+ppl_status ppl_fit_save(ppl_fit* fit, const char* folder, std::int32_t force,
+                        const ppl_monitor* monitor, ppl_error** error) {
+  return guarded(error,
+                 [&] { FitCall(fit, monitor)->save({required(folder, "folder"), force != 0}); });
+}
+
+ppl_status ppl_fit_posterior(ppl_fit* fit, const ppl_monitor* monitor, ppl_results** results,
+                             ppl_error** error) {
+  return making(results, error, [&] {
+    const FitCall call(fit, monitor);
+    return new_results(call->fitted());
+  });
+}
+
+ppl_status ppl_fit_predict(ppl_fit* fit, ppl_spec* changes, std::int32_t new_levels,
+                           const ppl_monitor* monitor, ppl_results** results, ppl_error** error) {
+  return making(results, error, [&] {
+    constexpr std::array policies{spec::NewLevels::Refuse, spec::NewLevels::Prior,
+                                  spec::NewLevels::Fit};
+    require_range(new_levels, PPL_NEW_LEVELS_REFUSE, PPL_NEW_LEVELS_FIT, "new_levels");
+    const spec::PredictRequest request{changes_of(changes), policies.at(new_levels)};
+    const spec::Fitted fitted = FitCall(fit, monitor)->fitted();
+    Relayed relayed(monitor);
+    std::optional<spec::Prediction> prediction = spec::predict(fitted, request, relayed.relay);
+    if (!prediction) throw Cancelled();
+    return new_results(std::move(*prediction));
+  });
+}
+
+void ppl_fit_free(ppl_fit* fit) { release(fit); }

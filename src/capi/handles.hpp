@@ -1,0 +1,30 @@
+// The handles that more than one file of the C API makes or reads.
+#pragma once
+
+#include "capi/boundary.hpp"
+#include "spec/data/held.hpp"
+#include "spec/jobs/prediction.hpp"
+#include "spec/jobs/values.hpp"
+#include "spec/recipe.hpp"
+
+struct ppl_data : ppl::capi::Handle<ppl::capi::Tag::Data> {
+  ppl::spec::HeldData held;
+};
+
+struct ppl_spec : ppl::capi::Handle<ppl::capi::Tag::Spec> {
+  /// Null if it only holds changes.
+  ppl::spec::SharedText source{};
+  ppl::spec::Changes changes{};
+};
+
+namespace ppl::capi {
+
+spec::Recipe recipe_of(ppl_spec* handle);
+/// None for null.
+spec::Changes changes_of(ppl_spec* handle);
+
+ppl_values* new_values(spec::Values values);
+ppl_results* new_results(spec::Fitted posterior);
+ppl_results* new_results(spec::Prediction prediction);
+
+}  // namespace ppl::capi

@@ -1,0 +1,26 @@
+// Columns that a caller holds. Each is copied when it is read.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/memory_view.hpp"
+#include "io/table.hpp"
+
+namespace ppl::io {
+
+struct ColumnView {
+  std::string name;
+  /// NaN is missing, and so is a negative code.
+  ArrayView values;
+  /// If it has them, the values are positions among them.
+  std::optional<std::vector<std::string>> categories{};
+  bool has_stored_order = false;
+};
+
+/// `name` is what messages call it.
+std::shared_ptr<const Table> memory_table(std::string name, std::int64_t rows,
+                                          std::vector<ColumnView> columns);
+
+}  // namespace ppl::io

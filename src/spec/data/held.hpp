@@ -1,0 +1,29 @@
+// An entry of [data] that a caller gives from memory, in the place of a file.
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "io/labels.hpp"
+#include "io/memory_matrix.hpp"
+#include "io/memory_table.hpp"
+
+namespace ppl::spec {
+
+struct HeldData {
+  struct Axis {
+    io::Labels labels;
+    /// Its plate, unless the spec says.
+    std::string plate{};
+    /// Whether a plate that nothing labels counts from 0, as the rows of a data frame do.
+    bool counts_from_zero = false;
+    std::vector<io::ColumnView> columns{};
+  };
+
+  /// A table has only its columns.
+  std::variant<std::monostate, io::ArrayView, io::SparseView, io::MatrixBlocks> values;
+  std::vector<Axis> axes;
+};
+
+}  // namespace ppl::spec

@@ -1,0 +1,48 @@
+// A model as a function of one vector, against closed forms.
+#include <cmath>
+#include <numbers>
+
+#include "support.hpp"
+
+namespace ppl::test {
+namespace {
+
+double normal(double x, double mean, double sd) {
+  return -std::pow((x - mean) / sd, 2) / 2 - std::log(sd) - log_root_two_pi;
+}
+
+void model() {
+  const Plate row("row", 3, {.batch = 2});
+  const Tensor s = sample("s", Exponential(2));
+  const Tensor m = param("m", 0.5);
+  deterministic("variance", s * s);
+  observe("y", Normal(m, s), row.take(tensor({1.0, 2.0, 4.0})), {row});
+}
+
+TEST_CASE("it has all rows, all constants and the Jacobian") {
+  LogJoint joint(model);
+  REQUIRE(joint.size() == 2);
+  CHECK(joint.parts()[1].site == "m");
+  CHECK(joint.start()[1] == 0.5);
+
+  const Numbers point{0.3, 1.5};
+  const double s = std::exp(0.3);
+  const double squares = 0.25 + 0.25 + 6.25;
+  Numbers gradient(2);
+  check_close(
+      joint(point, gradient),
+      std::numbers::ln2 - 2 * s + 0.3 + normal(1, 1.5, s) + normal(2, 1.5, s) + normal(4, 1.5, s),
+      1e-12);
+  check_close(gradient, {1 - 2 * s - 3 + squares / (s * s), 2.5 / (s * s)}, 1e-12);
+  check_close(joint.constrain(point).at("variance"), {s * s}, 1e-12);
+}
+
+TEST_CASE("a point or a gradient of another length is refused") {
+  LogJoint joint(model);
+  Numbers three(3);
+  check_says("the point has 3 numbers", [&] { joint(three); });
+  check_says("the gradient has room for 3", [&] { joint(joint.start(), three); });
+}
+
+}  // namespace
+}  // namespace ppl::test

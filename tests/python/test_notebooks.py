@@ -1,0 +1,34 @@
+"""The example notebooks run, and find what was simulated."""
+
+from pathlib import Path
+
+import nbclient
+import nbformat
+import pytest
+
+NOTEBOOKS = Path(__file__).resolve().parents[2] / "examples" / "notebooks"
+CHECKS = {
+    "cells": """
+cells, neighbours = adata.obsp["distances"].nonzero()
+assert (kind[cells] == kind[neighbours]).mean() > 0.95
+assert adata.obsm["X_umap"].shape == (800, 2)
+""",
+    "regression": """
+design = np.column_stack([pupils.hours, pd.get_dummies(pupils.school)])
+assert abs(fit.mean("slope") - np.linalg.lstsq(design, pupils.score)[0][0]) < 0.03
+known, unknown = prediction.sd("score")
+assert 3.5 < known < 4.6 < unknown
+""",
+}
+
+
+@pytest.mark.parametrize("name", CHECKS)
+def test_notebook(name, tmp_path):
+    notebook = nbformat.read(NOTEBOOKS / f"{name}.ipynb", as_version=4)
+    notebook.cells.append(nbformat.v4.new_code_cell(CHECKS[name]))
+    nbclient.execute(notebook, cwd=tmp_path)
+    shown = [
+        output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])
+    ]
+    assert any("Converged after" in each.get("text/html", "") for each in shown)
+    assert any("image/png" in each for each in shown)
