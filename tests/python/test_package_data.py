@@ -86,7 +86,6 @@ def annotated(matrix):
 @pytest.mark.parametrize("form", [np.asarray, sp.csr_matrix, sp.csc_matrix])
 def test_anndata_in_memory_backed_and_sliced(form, tmp_path, monkeypatch):
     monkeypatch.setattr("ppl_svi._matrices._ELEMENTS_PER_BLOCK", 100)
-    monkeypatch.setattr(anndata.settings, "allow_write_nullable_strings", True)
     adata = annotated(form(counts()))
     adata.write_h5ad(tmp_path / "cells.h5ad")
     expected = loadings(tmp_path / "cells.h5ad")
