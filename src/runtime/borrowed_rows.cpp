@@ -158,7 +158,7 @@ class BorrowedDense final : public BorrowedRows {
   /// are taken a band of rows at a time, so that only those rows' lengths are held.
   void note_all(const auto* elements) {
     const bool by_rows = std::abs(shape_.row_stride) >= std::abs(shape_.column_stride);
-    const std::int64_t band = by_rows ? 1 : 1024;
+    const std::int64_t band = by_rows ? 1 : 64;
     std::vector<std::int64_t> lengths;
     for (std::int64_t top = 0; top < shape_.rows; top += band) {
       lengths.assign(std::min(band, shape_.rows - top), 0);
