@@ -94,7 +94,7 @@ typedef struct ppl_monitor {
  */
 
 /* Numbers are borrowed. They must stay where they are, unchanged, until all that was made from them
- * is freed. NaN is a missing value. */
+ * is freed. NaN is a missing value. A matrix is read as float32, whatever the precision. */
 
 typedef int32_t ppl_type;
 enum {
@@ -173,14 +173,14 @@ typedef struct ppl_column {
   const char* const* categories;
   int64_t category_count;
   /* Whether the categories, used or not, are the labels of a plate that the column indexes. */
-  int32_t is_ordered;
+  int32_t categories_are_labels;
 } ppl_column;
 
 ppl_status ppl_data_from_array(const ppl_array* array, ppl_data** data, ppl_error** error);
 ppl_status ppl_data_from_sparse(const ppl_sparse* matrix, ppl_data** data, ppl_error** error);
 ppl_status ppl_data_from_blocks(const ppl_blocks* matrix, ppl_data** data, ppl_error** error);
 /* It has one axis, and no columns yet. */
-ppl_status ppl_data_table(int64_t rows, ppl_data** data, ppl_error** error);
+ppl_status ppl_data_create_table(int64_t rows, ppl_data** data, ppl_error** error);
 ppl_status ppl_data_set_axis(ppl_data* data, int32_t axis, const ppl_axis* about,
                              ppl_error** error);
 /* A column is a variable over the plate of that axis. */
@@ -199,7 +199,7 @@ ppl_status ppl_spec_from_toml(const char* text, ppl_spec** spec, ppl_error** err
 /* From what `code` holds in [model]. */
 ppl_status ppl_spec_from_code(const char* code, ppl_spec** spec, ppl_error** error);
 /* One without a model, to hold changes to the spec of a fit. */
-ppl_status ppl_spec_changes(ppl_spec** spec, ppl_error** error);
+ppl_status ppl_spec_for_changes(ppl_spec** spec, ppl_error** error);
 /* As --set does: "fit.guide=map", "plates.cell.batch=256", "data.y.dims=['row']". */
 ppl_status ppl_spec_set(ppl_spec* spec, const char* assignment, ppl_error** error);
 /* Makes `data`, as it is now, the entry of [data] with this name. */
@@ -256,7 +256,7 @@ void ppl_results_free(ppl_results* results);
 
 typedef struct ppl_fit ppl_fit;
 
-enum { PPL_CONVERGED = 1, PPL_STEP_LIMIT, PPL_INTERRUPTED };
+enum { PPL_FIT_CONVERGED = 1, PPL_FIT_STEP_LIMIT, PPL_FIT_INTERRUPTED };
 
 typedef struct ppl_outcome {
   size_t size;

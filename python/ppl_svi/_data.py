@@ -1,6 +1,7 @@
 """An entry of `data`, whatever kind of object it is."""
 
 import os
+import sys
 from collections.abc import Mapping, Sequence
 from ctypes import c_int64
 from typing import Any
@@ -72,7 +73,7 @@ def _from_anndata(adata: Any, layer: str | None, labels: str | None) -> Handle:
     return data
 
 
-def _from_frame(frame: Any, dims: list[str] | None) -> Handle:
+def _from_frame(frame: Any, dims: list[str] | None, by_label: bool) -> Handle:
     if dims is not None and len(dims) == 2:
         if texts := [name for name, dtype in frame.dtypes.items() if dtype.kind not in "biuf"]:
             raise InputError(f"two dims make it a matrix, but column {texts[0]!r} is not numbers")
@@ -80,12 +81,12 @@ def _from_frame(frame: Any, dims: list[str] | None) -> Handle:
         data = from_memory(
             frame.to_numpy(float, na_value=np.nan) if values.dtype == object else values
         )
-        set_index(data, 0, frame.index)
+        set_index(data, 0, frame.index, by_label=by_label)
         set_index(data, 1, frame.columns)
         return data
-    data = Handle("data", "data_table", c_int64(len(frame)))
+    data = Handle("data", "data_create_table", c_int64(len(frame)))
     name = frame.index.name
-    set_index(data, 0, frame.index, name if isinstance(name, str) else "row")
+    set_index(data, 0, frame.index, name if isinstance(name, str) else "row", by_label)
     add_columns(data, 0, frame)
     # A repeated index, or the levels of one, can only be meant as columns.
     if frame.index.nlevels > 1 or not frame.index.is_unique:
@@ -100,8 +101,8 @@ def _from_columns(columns: Mapping[Any, Any]) -> Handle:
     lengths = {name: len(x) if np.ndim(x) == 1 else None for name, x in columns.items()}
     if len(set(lengths.values())) != 1 or None in lengths.values():
         raise InputError(f"the columns of a table must be lists of one length, but have {lengths}")
-    data = Handle("data", "data_table", c_int64(len(next(iter(columns.values())))))
-    set_axis(data, 0, "row")
+    data = Handle("data", "data_create_table", c_int64(len(next(iter(columns.values())))))
+    set_axis(data, 0, "row", counts_from_zero=True)
     add_columns(data, 0, columns)
     return data
 
@@ -109,27 +110,32 @@ def _from_columns(columns: Mapping[Any, Any]) -> Handle:
 def _from_xarray(array: Any) -> Handle:
     data = from_array(array.data)
     for axis, plate in enumerate(array.dims):
-        set_axis(data, axis, plate, array.indexes.get(plate))
+        set_axis(data, axis, plate, array.indexes.get(plate), counts_from_zero=True)
     return data
 
 
-def lend(name: str, data: Data) -> tuple[Handle, dict[str, Any]]:
+def lend(name: str, data: Data, by_label: bool) -> tuple[Handle, dict[str, Any]]:
     """The values, and the keys that are left for the spec."""
     values, keys = data.values, dict(data.keys)
     if hasattr(values, "obs_names"):
         handle = _from_anndata(values, keys.pop("layer", None), keys.pop("labels", None))
     elif hasattr(values, "iloc") and values.ndim == 2:
-        handle = _from_frame(values, data.dims)
+        handle = _from_frame(values, data.dims, by_label)
     elif hasattr(values, "iloc"):
-        handle = _from_frame(values.to_frame(name), None)
+        handle = _from_frame(values.to_frame(name), None, by_label)
+    elif isinstance(values, Mapping) and any(hasattr(x, "iloc") for x in values.values()):
+        handle = _from_frame(sys.modules["pandas"].DataFrame(values), None, by_label)
     elif isinstance(values, Mapping):
         handle = _from_columns(values)
     elif hasattr(values, "coords") and hasattr(values, "dims"):
-        handle = _from_xarray(values)
+        is_reordered = data.dims is not None and sorted(data.dims) == sorted(values.dims)
+        handle = _from_xarray(values.transpose(*data.dims or ()) if is_reordered else values)
     elif hasattr(values, "categories") or _holds_text(values):
         handle = _from_columns({name: values})
     else:
         handle = from_array(values)
+        for axis in range(len(np.shape(values))):
+            set_axis(handle, axis, counts_from_zero=True)
     if unknown := set(keys) - {"labels", "rename"}:
         raise InputError(f"{', '.join(sorted(unknown))} does not apply to {type(values).__name__}")
     return handle, keys

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._errors import InputError
 from ._library import Handle, call, call_for_text, library
-from ._monitor import watching
+from ._monitor import ShowProgress, watching
 from ._spec import Entries, Model, make_spec
 from ._values import Labelled
 
@@ -36,9 +36,15 @@ class LogDensity:
     __module__ = "ppl_svi"
 
     def __init__(
-        self, model: Model, data: Any = None, plates: Entries = None, **settings: Any
+        self,
+        model: Model,
+        data: Any = None,
+        plates: Entries = None,
+        *,
+        progress: ShowProgress = None,
+        **settings: Any,
     ) -> None:
-        with watching(None) as watch:
+        with watching(progress) as watch:
             spec = make_spec(model, data, plates, settings)
             self._handle = Handle("density", "density_create", spec, watch)
         described = json.loads(call_for_text("density_describe", self._handle))

@@ -10,7 +10,7 @@ from ._errors import InputError
 from ._library import Cancelled, Handle, call, call_for_text
 from ._monitor import ShowProgress, warn, watching
 from ._results import Prediction, Results, as_inference_data, posterior_group
-from ._spec import Entries, Model, make_spec
+from ._spec import Entries, Model, kinds_of, make_spec, named
 
 _STATUSES = {1: "converged", 2: "step-limit", 3: "interrupted"}
 _NEW_LEVELS = {None: 0, "prior": 1, "fit": 2}
@@ -33,10 +33,11 @@ class Fit(Results):
     ) -> None:
         with watching(progress) as watch:
             spec = make_spec(model, data, plates, settings)
-            self._begin(Handle("fit", "fit_create", spec, watch))
+            self._begin(Handle("fit", "fit_create", spec, watch), data)
 
-    def _begin(self, handle: Handle) -> None:
+    def _begin(self, handle: Handle, data: Any) -> None:
         self._handle = handle
+        self._kinds = kinds_of(data)
         self._forget()
 
     def _forget(self) -> None:
@@ -124,7 +125,7 @@ class Fit(Results):
                 f"`new_levels` is {new_levels!r}, but must be one of {list(_NEW_LEVELS)}"
             )
         with watching(progress) as watch:
-            changes = make_spec(None, data, plates, settings)
+            changes = make_spec(None, named(data, self._kinds), plates, settings)
             arguments = (self._handle, changes, _NEW_LEVELS[new_levels], watch)
             return Prediction(Handle("results", "fit_predict", *arguments))
 
@@ -133,7 +134,7 @@ class Fit(Results):
     ) -> Any:
         """The posterior. Either flag adds the observed data and new draws of them."""
         if predictive or log_likelihood:
-            return self.predict().to_arviz(draws, log_likelihood)
+            return self.predict().to_arviz(draws, log_likelihood=log_likelihood)
         return as_inference_data({"posterior": posterior_group(self, draws)})
 
     def plot_elbo(self, ax: Any = None) -> Any:
@@ -170,10 +171,12 @@ def fit(
     return Fit(model, data, plates, progress=progress, **settings).run(progress=progress)
 
 
-def load(folder: Folder, data: Any = None, **settings: Any) -> Fit:
+def load(
+    folder: Folder, data: Any = None, *, progress: ShowProgress = None, **settings: Any
+) -> Fit:
     """A fit that `Fit.save` or `ppl fit` wrote. To go on, it needs any data from memory again."""
     loaded = Fit.__new__(Fit)
-    with watching() as watch:
+    with watching(progress) as watch:
         changes = make_spec(None, data, None, settings)
-        loaded._begin(Handle("fit", "fit_load", os.path.expanduser(folder), changes, watch))
+        loaded._begin(Handle("fit", "fit_load", os.path.expanduser(folder), changes, watch), data)
     return loaded

@@ -72,7 +72,7 @@ class Axis(Sized):
 class Column(Sized):
     _fields_ = _members(
         name=c_char_p, values=POINTER(Array), categories=POINTER(c_char_p), category_count=c_int64,
-        is_ordered=c_int32,
+        categories_are_labels=c_int32,
     )  # fmt: skip
 
 
@@ -155,6 +155,13 @@ class Handle:
         self.borrowed: list[object] = [
             kept for each in arguments if isinstance(each, Handle) for kept in each.borrowed
         ]
+        #: The plates, by name or by axis, whose labels were text and not numbers.
+        self.textual: dict[str | int, str | None] = {
+            key: name
+            for each in arguments
+            if isinstance(each, Handle)
+            for key, name in each.textual.items()
+        }
         self._free = weakref.finalize(
             self, getattr(library, f"ppl_{kind}_free"), self._as_parameter_
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ._library import call, take_text
-from ._monitor import watching
+from ._monitor import ShowProgress, watching
 from ._spec import Entries, Model, make_spec
 
 
@@ -24,10 +24,17 @@ class Plan:
         return self.text
 
 
-def plan(model: Model, data: Any = None, plates: Entries = None, **settings: Any) -> Plan:
+def plan(
+    model: Model,
+    data: Any = None,
+    plates: Entries = None,
+    *,
+    progress: ShowProgress = None,
+    **settings: Any,
+) -> Plan:
     """Checks the arguments of `ppl.fit`, and finds the sites and the memory, allocating none."""
     record, text = c_void_p(), c_void_p()
-    with watching(None) as watch:
+    with watching(progress) as watch:
         call(
             "spec_plan", make_spec(model, data, plates, settings), watch, byref(record), byref(text)
         )

@@ -62,16 +62,16 @@ class Results:
         """NaN for a param, and under "map"."""
         return self._get(name, _SD).values
 
-    def draws(self, name: str, count: int | None = None) -> NDArray[np.float64]:
+    def draws(self, name: str, draws: int | None = None) -> NDArray[np.float64]:
         """Along a first axis. Draws with the same number are joint, whatever their variables."""
-        return self._get(name, _DRAWS, count).values
+        return self._get(name, _DRAWS, draws).values
 
-    def labelled(self, name: str, what: str = "mean", count: int | None = None) -> Labelled:
-        """The "mean", "sd", "summary" or `count` "draws", with their plates and labels."""
+    def labelled(self, name: str, what: str = "mean", draws: int | None = None) -> Labelled:
+        """The "mean", "sd", "summary" or so many "draws", with their plates and labels."""
         quantities = {"mean": _MEAN, "sd": _SD, "summary": _SUMMARY, "draws": _DRAWS}
         if what not in quantities:
             raise InputError(f"`what` is {what!r}, but must be one of {list(quantities)}")
-        return self._get(name, quantities[what], count)
+        return self._get(name, quantities[what], draws)
 
     def summary(self, name: str | None = None) -> Any:
         """A DataFrame of the mean, sd, q5, q50 and q95, indexed by the plates.
@@ -117,7 +117,7 @@ class Results:
         for each in self._listed(*groups):
             array = self._get(each["name"], quantity, draws).to_xarray()
             if quantity != _OBSERVED:
-                array = array.assign_coords(draw=np.arange(len(array))).expand_dims(chain=[0])
+                array = array.expand_dims(chain=[0])
             arrays[each["name"]] = array.astype(int) if each["is_discrete"] else array
         attributes = {"inference_library": "ppl", "inference_library_version": version()}
         return optional("xarray", "to_arviz").Dataset(arrays, attrs=attributes)
@@ -151,11 +151,11 @@ class Prediction(Results):
     def __repr__(self) -> str:
         return f"<ppl.Prediction of {', '.join(self.variables)}>"
 
-    def log_likelihood(self, name: str, count: int | None = None) -> NDArray[np.float64]:
+    def log_likelihood(self, name: str, draws: int | None = None) -> NDArray[np.float64]:
         """Of each observation, with the draws along a first axis."""
-        return self._get(name, _LOG_LIKELIHOOD, count).values
+        return self._get(name, _LOG_LIKELIHOOD, draws).values
 
-    def to_arviz(self, draws: int | None = None, log_likelihood: bool = False) -> Any:
+    def to_arviz(self, draws: int | None = None, *, log_likelihood: bool = False) -> Any:
         groups = {
             "posterior": posterior_group(self, draws),
             "posterior_predictive": self._dataset(("posterior_predictive",), _DRAWS, draws),

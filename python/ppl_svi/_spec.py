@@ -11,6 +11,7 @@ import numpy as np
 from ._data import as_data, keys_of, lend
 from ._errors import InputError
 from ._library import Handle, call
+from ._tables import has_numbers_as_labels
 
 #: Model code, the text of a spec, or the path of one.
 Model = str | os.PathLike[str]
@@ -48,22 +49,25 @@ def _merge(spec: Handle, path: list[str], value: Any) -> None:
             _set(spec, [*path, key], each)
 
 
-def _add_data(spec: Handle, name: str, entry: Any) -> None:
+def _add_data(spec: Handle, name: str, entry: Any, by_label: bool) -> None:
     data = as_data(entry)
     if (keys := keys_of(data)) is not None:
         return _merge(spec, ["data", name], keys)
     try:
-        handle, keys = lend(name, data)
+        handle, keys = lend(name, data, by_label)
     except InputError as error:
         raise InputError(f'data "{name}": {error}') from None
     _merge(spec, ["data", name], {"dims": data.dims, **keys})
     call("spec_add_data", spec, name, handle)
     spec.borrowed += handle.borrowed
+    for key, plate in handle.textual.items():
+        given = dict(enumerate(data.dims or ())).get(key, plate) if isinstance(key, int) else plate
+        spec.textual[given or ""] = given
 
 
 def _open(model: Model | None) -> Handle:
     if model is None:
-        return Handle("spec", "spec_changes")
+        return Handle("spec", "spec_for_changes")
     if not isinstance(model, str | os.PathLike):
         raise TypeError(f"a model is code, a spec or the path of one, not {type(model).__name__}")
     if not isinstance(model, str) or not re.search(r"\n|.~|=", model) or os.path.isfile(model):
@@ -72,14 +76,35 @@ def _open(model: Model | None) -> Handle:
     return Handle("spec", "spec_from_toml" if is_toml else "spec_from_code", model)
 
 
+def _is_annotated(entry: Any) -> bool:
+    return hasattr(as_data(entry).values, "obs_names")
+
+
+def named(data: Any, fitted: Mapping[str, bool] | None = None) -> Mapping[str, Any]:
+    """Names an AnnData or a table that stands alone, if it can after the fit's own of that kind."""
+    if data is None or isinstance(data, Mapping):
+        return data or {}
+    alike = [name for name, kind in (fitted or {}).items() if kind == _is_annotated(data)]
+    # A table's columns go by their own names, and a matrix is most often counts.
+    return {alike[0] if len(alike) == 1 else "counts" if _is_annotated(data) else "table": data}
+
+
+def kinds_of(data: Any) -> dict[str, bool]:
+    """For `named`: True for each AnnData, and False for each DataFrame."""
+    return {
+        name: _is_annotated(entry)
+        for name, entry in named(data).items()
+        if _is_annotated(entry) or hasattr(as_data(entry).values, "columns")
+    }
+
+
 def make_spec(model: Model | None, data: Entries, plates: Entries, settings: Entries) -> Handle:
     """Without a model, it holds changes to the spec of a fit."""
     spec = _open(model)
-    if data is not None and not isinstance(data, Mapping):
-        # A table's columns go by their own names, and a matrix is most often counts.
-        data = {"counts" if hasattr(as_data(data).values, "obs_names") else "table": data}
-    for name, entry in (data or {}).items():
-        _add_data(spec, name, entry)
+    entries = named(data)
+    by_label = any(has_numbers_as_labels(as_data(entry).values) for entry in entries.values())
+    for name, entry in entries.items():
+        _add_data(spec, name, entry, by_label)
     for name, plate in (plates or {}).items():
         _merge(spec, ["plates", name], plate)
     _merge(spec, ["fit"], settings or {})

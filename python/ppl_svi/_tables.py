@@ -30,6 +30,10 @@ def spelt(label: Any) -> str:
     return str(label)
 
 
+def _has_text(labels: Iterable[Any]) -> bool:
+    return any(isinstance(label, str | bytes) for label in labels)
+
+
 def set_axis(
     data: Handle,
     axis: int,
@@ -42,14 +46,29 @@ def set_axis(
         about.plate = _library.encoded(plate)
     if labels is not None:
         texts = [spelt(label) for label in labels]
+        if _has_text(labels):
+            data.textual[axis] = plate
         about.labels, about.count = _library.text_list(texts), len(texts)
     _library.call("data_set_axis", data, axis, byref(about))
 
 
-def set_index(data: Handle, axis: int, index: Any, plate: str | None = None) -> None:
-    """An index that only counts, or that repeats itself, labels nothing."""
-    only_counts = index.dtype.kind in "iu" and np.array_equal(index, np.arange(len(index)))
-    labels = None if only_counts or not index.is_unique else index
+def _only_counts(index: Any) -> bool:
+    return index.dtype.kind in "iu" and np.array_equal(index, np.arange(len(index)))
+
+
+def has_numbers_as_labels(values: Any) -> bool:
+    """As after sorting or filtering a frame."""
+    if not hasattr(values, "iloc"):
+        return False
+    return values.index.dtype.kind in "iu" and not _only_counts(values.index)
+
+
+def set_index(
+    data: Handle, axis: int, index: Any, plate: str | None = None, by_label: bool = False
+) -> None:
+    """An index that repeats itself labels nothing; nor, unless `by_label`, one that only counts."""
+    only_counts = _only_counts(index)
+    labels = None if (only_counts and not by_label) or not index.is_unique else index
     set_axis(data, axis, plate or index.name, labels, counts_from_zero=only_counts)
 
 
@@ -87,7 +106,9 @@ def add_column(data: Handle, axis: int, name: Any, column: Any) -> None:
     if categories is not None:
         described.categories = _library.text_list([*categories, ""])
         described.category_count = len(categories)
-        described.is_ordered = hasattr(getattr(column, "dtype", None), "categories")
+        if _has_text(getattr(getattr(column, "dtype", None), "categories", column)):
+            data.textual[spelt(name)] = spelt(name)
+        described.categories_are_labels = hasattr(getattr(column, "dtype", None), "categories")
     _library.call("data_add_column", data, axis, byref(described))
     data.borrowed.append(values)
 

@@ -40,6 +40,7 @@ class Labelled:
         axes = range(library.ppl_values_rank(handle))
         shape = tuple(library.ppl_values_length(handle, axis) for axis in axes)
         self._handle = handle
+        self._textual = set(handle.textual)
         self.name = name
         self.dims = tuple(decoded(library.ppl_values_plate(handle, axis)) for axis in axes)
         self.values: NDArray[np.float64] = np.asarray(_Memory(handle, shape))
@@ -49,12 +50,17 @@ class Labelled:
         lists = []
         for axis, length in enumerate(self.values.shape):
             texts = library.ppl_values_labels(self._handle, axis)[:length]
-            lists.append(_as_numbers_if_all_are([decoded(text) for text in texts]))
+            labels = [decoded(text) for text in texts]
+            is_text = self.dims[axis].rstrip("'") in self._textual
+            lists.append(labels if is_text else _as_numbers_if_all_are(labels))
         return lists
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("name", "dims", "values", "_labels")}
 
     @property
     def coords(self) -> dict[str, list[Any]]:
-        """Labels that are all whole numbers come as ints."""
+        """Labels that are all whole numbers come as ints, unless they were given as text."""
         return dict(zip(self.dims, self._labels, strict=True))
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:

@@ -87,6 +87,8 @@ struct Handle {
   std::mutex mutex{};
   /// The thread that holds the mutex.
   std::atomic<std::thread::id> user{};
+  /// Freed from a callback, and so to be deleted when the call ends.
+  bool is_doomed = false;
 };
 
 template <class T>
@@ -109,8 +111,10 @@ class Use {
   Use(const Use&) = delete;
   Use& operator=(const Use&) = delete;
   ~Use() {
+    const bool is_doomed = handle_->is_doomed;
     handle_->user = std::thread::id();
     handle_->mutex.unlock();
+    if (is_doomed) delete handle_;
   }
 
   T* operator->() const { return handle_; }
@@ -121,7 +125,14 @@ class Use {
 
 template <class T>
 void release(T* handle) noexcept {
-  if (is_handle(handle)) delete handle;
+  if (!is_handle(handle)) return;
+  if (handle->user == std::this_thread::get_id()) {
+    handle->is_doomed = true;
+    return;
+  }
+  handle->mutex.lock();  // Waits for a call that is under way.
+  handle->mutex.unlock();
+  delete handle;
 }
 
 }  // namespace ppl::capi

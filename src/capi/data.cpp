@@ -114,7 +114,7 @@ ppl_status ppl_data_from_blocks(const ppl_blocks* matrix, ppl_data** data, ppl_e
   });
 }
 
-ppl_status ppl_data_table(std::int64_t rows, ppl_data** data, ppl_error** error) {
+ppl_status ppl_data_create_table(std::int64_t rows, ppl_data** data, ppl_error** error) {
   return making(data, error, [&] { return new_data({}, {rows}); });
 }
 
@@ -146,7 +146,7 @@ ppl_status ppl_data_add_column(ppl_data* data, std::int32_t axis, const ppl_colu
       require_range(given.category_count, 0, std::numeric_limits<std::int32_t>::max(),
                     "category_count");
       view.categories = texts(given.categories, given.category_count, "categories");
-      view.has_stored_order = given.is_ordered != 0;
+      view.has_stored_order = given.categories_are_labels != 0;
     }
     own.columns.push_back(std::move(view));
   });

@@ -39,8 +39,8 @@ ppl_fit* new_fit(const ppl_monitor* monitor, const auto& open) {
 }
 
 std::int32_t state_of(spec::Status status) {
-  if (status == spec::Status::Converged) return PPL_CONVERGED;
-  return status == spec::Status::StepLimit ? PPL_STEP_LIMIT : PPL_INTERRUPTED;
+  if (status == spec::Status::Converged) return PPL_FIT_CONVERGED;
+  return status == spec::Status::StepLimit ? PPL_FIT_STEP_LIMIT : PPL_FIT_INTERRUPTED;
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ spec::Recipe capi::recipe_of(ppl_spec* handle) {
 spec::Changes capi::changes_of(ppl_spec* handle) {
   if (handle == nullptr) return {};
   const Use used(handle, "changes");
-  if (used->source) throw BadArgument("`changes` must come from ppl_spec_changes");
+  if (used->source) throw BadArgument("`changes` must come from ppl_spec_for_changes");
   return used->changes;
 }
 
@@ -42,7 +42,7 @@ ppl_status ppl_spec_from_code(const char* code, ppl_spec** spec, ppl_error** err
                 [&] { return new ppl_spec{{}, spec::source_of_code(required(code, "code"))}; });
 }
 
-ppl_status ppl_spec_changes(ppl_spec** spec, ppl_error** error) {
+ppl_status ppl_spec_for_changes(ppl_spec** spec, ppl_error** error) {
   return making(spec, error, [] { return new ppl_spec; });
 }
 

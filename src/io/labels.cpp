@@ -32,6 +32,12 @@ Labels::Labels(const std::vector<std::string>& labels) {
   *this = std::move(builder).finish();
 }
 
+Labels Labels::from_zero(std::int64_t size) {
+  LabelsBuilder labels;
+  for (std::int64_t row = 0; row < size; ++row) labels.add(std::to_string(row));
+  return std::move(labels).finish();
+}
+
 Labels Labels::numbered(std::int64_t size) {
   Labels labels;
   labels.size_ = size;

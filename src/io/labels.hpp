@@ -18,6 +18,8 @@ class Labels {
   explicit Labels(const std::vector<std::string>& labels);
   /// "1" to "size".
   static Labels numbered(std::int64_t size);
+  /// "0" to one less than `size`, as names.
+  static Labels from_zero(std::int64_t size);
 
   std::int64_t size() const { return size_; }
   /// Whether they only count the elements, which then have no names to be joined by.

@@ -46,7 +46,7 @@ std::span<const Value> entries(const Value& root, std::string_view section) {
 }
 
 std::filesystem::path read_path(const Value& file) {
-  const std::filesystem::path path = read_string(file);
+  std::filesystem::path path = read_string(file);
   if (file.overridden()) return path;
   return std::filesystem::path(file.place.source->name).parent_path() / path;
 }

@@ -93,8 +93,8 @@ TEST_CASE_FIXTURE(Handles, "a handle of another type is refused, and left whole"
   CHECK(std::string(ppl_error_message(error)) == "`code` is NULL");
   refused("not a handle", ppl_fit_predict, fit.get(), reinterpret_cast<ppl_spec*>(data.get()), 0,
           nullptr, &new_results);
-  refused("ppl_spec_changes", ppl_fit_predict, fit.get(), spec.get(), 0, nullptr, &new_results);
-  refused("has no model", ppl_fit_create, made(ppl_spec_free, ppl_spec_changes).get(), nullptr,
+  refused("ppl_spec_for_changes", ppl_fit_predict, fit.get(), spec.get(), 0, nullptr, &new_results);
+  refused("has no model", ppl_fit_create, made(ppl_spec_free, ppl_spec_for_changes).get(), nullptr,
           &new_fit);
 }
 
@@ -152,7 +152,7 @@ TEST_CASE_FIXTURE(Handles, "numbers out of range are refused") {
   const ppl_column column{sizeof(ppl_column), "x", &array};
   refused("`axis`", ppl_data_add_column, data.get(), 1, &column);
   refused("has 5 elements, but 3", ppl_data_add_column,
-          made(ppl_data_free, ppl_data_table, 5).get(), 0, &column);
+          made(ppl_data_free, ppl_data_create_table, 5).get(), 0, &column);
   refused("`steps`", ppl_fit_run, fit.get(), -1, nullptr);
   refused("`new_levels`", ppl_fit_predict, fit.get(), nullptr, 3, nullptr, &new_results);
   refused("`quantity`", ppl_results_get, results.get(), "m", 0, 0, nullptr, &values);

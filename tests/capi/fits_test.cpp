@@ -24,10 +24,21 @@ TEST_CASE("a fit finds the closed form, and outlives its spec") {
 
   ppl_outcome outcome{sizeof(ppl_outcome)};
   REQUIRE(ppl_fit_outcome(fit.get(), nullptr, &outcome, nullptr) == PPL_OK);
-  CHECK(outcome.state == PPL_CONVERGED);
+  CHECK(outcome.state == PPL_FIT_CONVERGED);
   // The evidence: y is normal with covariance I + 11', whose determinant is 4.
   CHECK(outcome.elbo ==
         Approx(-1.5 * std::log(2 * std::numbers::pi) - std::log(2) - 2.5).epsilon(0.01));
+}
+
+TEST_CASE("a fit that its own callback frees lasts until the call ends") {
+  const std::vector<double> y{1, 2, 3};
+  const auto free_at_40 = [](void* fit, const ppl_progress* progress) -> std::int32_t {
+    if (progress->step == 40) ppl_fit_free(static_cast<ppl_fit*>(fit));
+    return 0;
+  };
+  ppl_fit* fit = stochastic(y).release();
+  const ppl_monitor monitor{sizeof(ppl_monitor), fit, free_at_40};
+  CHECK(ppl_fit_run(fit, 0, &monitor, nullptr) == PPL_OK);
 }
 
 TEST_CASE("a cancelled run, and single steps, end with the bits of a whole run") {
@@ -45,7 +56,7 @@ TEST_CASE("a cancelled run, and single steps, end with the bits of a whole run")
   CHECK(ppl_fit_run(cut.get(), 0, &monitor, nullptr) == PPL_CANCELLED);
   ppl_outcome outcome{sizeof(ppl_outcome)};
   ppl_fit_outcome(cut.get(), nullptr, &outcome, nullptr);
-  CHECK(outcome.state == PPL_INTERRUPTED);
+  CHECK(outcome.state == PPL_FIT_INTERRUPTED);
   CHECK(outcome.steps == 40);
   CHECK(first_of(cut, "m") != first_of(whole, "m"));
 

@@ -1,5 +1,6 @@
 """Whatever holds the numbers, the fit is that of a file of them."""
 
+import pickle
 import tracemalloc
 
 import anndata
@@ -152,9 +153,12 @@ def test_matrices_are_not_copied(form):
 def test_a_matrix_that_changes_after_the_fit_is_noticed(tmp_path):
     matrix = counts().astype(np.float32)
     fit = ppl_svi.fit(FACTORS, {"counts": (matrix, DIMS)}, PLATES, **BRIEFLY)
+    unstarted = ppl_svi.Fit(FACTORS, {"counts": (matrix, DIMS)}, PLATES, **BRIEFLY)
     matrix *= 2
     assert (fit.mean("A") == loadings(counts())).all()
     for action in (
+        unstarted.run,
+        lambda: unstarted.elbo,
         lambda: fit.run(1),
         lambda: fit.save(tmp_path),
         lambda: fit.predict().mean("counts"),
@@ -206,6 +210,42 @@ def test_tables_join_by_label():
         assert fit.labelled("a").to_pandas().to_dict() == pytest.approx(
             {"a": 1.5, "b": 4.5}, abs=1e-3
         )
+
+
+def test_a_sorted_series_is_aligned_with_one_that_only_counts():
+    x = pd.Series([1.0, 2, 3, 4])
+    columns = {"x": x, "y": (2 * x).sort_values(ascending=False)}
+    for data in (columns, {"rows": columns}):
+        fit = ppl_svi.fit("b ~ Normal(0, 10)\ny ~ Normal(b * x, 0.1)", data)
+        assert fit.mean("b") == pytest.approx(2, abs=1e-3)
+
+
+@pytest.mark.parametrize(("g", "y"), [([1, 2, 1], [10, 20, 10]), (list("bca"), [10, 20, 0])])
+def test_a_column_indexes_an_array_from_zero_or_by_its_sorted_labels(g, y):
+    rows = pd.DataFrame({"g": g, "y": y})
+    data = {"rows": rows, "u": (np.array([0.0, 10, 20]), "g")}
+    fit = ppl_svi.fit("b ~ Normal(0, 100)\ny ~ Normal(b * u[g], 0.1)", data)
+    assert fit.mean("b") == pytest.approx(1, abs=1e-3)
+
+
+def test_labels_that_were_text_stay_text():
+    adata = anndata.AnnData(np.ones((3, 2), "f4"))
+    adata.obs["cluster"] = pd.Categorical(["0", "1", "0"])
+    code = "z[cell] ~ Normal(0, 1)\nm[cluster] ~ Normal(0, 1)\ncounts ~ Normal(z + m[cluster], 1)"
+    fit = ppl_svi.fit(code, adata)
+    assert list(fit.summary("z").index) == ["0", "1", "2"]
+    assert pickle.loads(pickle.dumps(fit.labelled("m"))).coords == {"cluster": ["0", "1"]}
+
+
+def test_given_plates_reorder_those_that_an_array_names():
+    array = xarray.DataArray([[0.0, 10], [0, 10]], dims=["c", "g"])
+    fit = ppl_svi.fit("m[g] ~ Normal(0, 1000)\nx ~ Normal(m, 1)", {"x": (array, ["g", "c"])})
+    assert fit.mean("m") == pytest.approx([0, 10], abs=1e-3)
+
+
+def test_a_lone_table_takes_the_place_of_the_fitted_one():
+    fit = ppl_svi.fit(GROUPS, {"houses": groups()})
+    assert fit.predict(pd.DataFrame({"group": ["b"]})).mean("y") == pytest.approx([2], abs=0.15)
 
 
 def test_memory_takes_the_place_of_a_specs_file(tmp_path):

@@ -163,6 +163,7 @@ void Entry::open_held(const HeldData& held) {
   const ReadOptions options{.name = data_->name};
   const auto take = [&](const io::Packed& packed) {
     matrix_ = {packed.data, axes_[0], axes_[1], {.file = "in memory"}, packed.gaps};
+    if (packed.data.info().whole_numbers) io::warn_if_rounded(packed.data, data_->source());
   };
   if (const auto* blocks = std::get_if<io::MatrixBlocks>(&held.values)) {
     take(io::pack(*blocks, options));

@@ -25,8 +25,7 @@ bool has_file_along(const Spec& spec, const std::string& plate) {
 void take_labels(Opener& opener, const Spec& spec, PlateId plate) {
   Inputs& inputs = opener.inputs;
   const PlateInfo before = inputs.plates[plate];
-  if (before.size() > 0 && (!before.labels.is_numbered() || has_file_along(spec, before.name)))
-    return;
+  if (before.size() > 0 && (!opener.is_counted(plate) || has_file_along(spec, before.name))) return;
   std::vector<const Variable*> columns;
   std::vector<const Variable*> ordered;
   for (const Variable* column : opener.columns_indexing(plate)) {

@@ -24,12 +24,6 @@ void share_labels(io::Labels& rows, io::Labels& columns) {
   if (columns.is_numbered()) columns = rows;
 }
 
-io::Labels counted_from_zero(std::int64_t size) {
-  io::LabelsBuilder labels;
-  for (std::int64_t row = 0; row < size; ++row) labels.add(std::to_string(row));
-  return std::move(labels).finish();
-}
-
 }  // namespace
 
 Opener::Opener(const Spec& spec, const std::vector<const DataEntry*>& data, AbsentData absent)
@@ -173,8 +167,10 @@ std::vector<Witness> Opener::witnesses(PlateId plate, bool declared) {
   // New data for rows that were fitted go by position.
   const PlateInfo& known = inputs.plates[plate];
   const bool is_open = known.size() == 0 || known.rows == PlateInfo::Rows::Replaced;
-  if (from_zero && is_open && std::ranges::all_of(all, is_numbered))
-    all[*from_zero].labels = counted_from_zero(all[*from_zero].labels.size());
+  if (from_zero && is_open && std::ranges::all_of(all, is_numbered)) {
+    all[*from_zero].labels = io::Labels::from_zero(all[*from_zero].labels.size());
+    counted_.insert(plate);
+  }
   return all;
 }
 

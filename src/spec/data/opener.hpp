@@ -33,6 +33,10 @@ class Opener {
   bool has_stored_order(const Variable& column) const {
     return ordered_.contains(column.full_name());
   }
+  /// Whether its labels only count its rows, from 1 or from 0.
+  bool is_counted(PlateId plate) const {
+    return inputs.plates[plate].labels.is_numbered() || counted_.contains(plate);
+  }
   /// Its entry in [plates], or an empty one.
   PlateEntry declaration(PlateId plate) const;
   Place place_of(const Variable& variable) const;
@@ -50,6 +54,7 @@ class Opener {
   /// Where the variables that were read begin.
   std::size_t first_read_ = 0;
   std::set<std::string> ordered_;
+  std::set<PlateId> counted_;
   /// By entry and plate.
   std::map<std::pair<std::string, PlateId>, Selection> selections_;
 };

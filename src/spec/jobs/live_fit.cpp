@@ -84,7 +84,7 @@ void LiveFit::refuse_diverged() const {
 Status LiveFit::run(std::optional<std::int64_t> steps) {
   refuse_diverged();
   Optimisation& optimisation = open().optimisation;
-  if (!std::exchange(is_new_, false)) check_of_borrowed(*open_, recipe_)();
+  check_of_borrowed(*open_, recipe_)();
   optimisation.set_end(steps);
   ending_.reset();
   monitor_->begin();
@@ -97,7 +97,6 @@ double LiveFit::step() {
   refuse_diverged();
   Optimisation& optimisation = open().optimisation;
   ending_.reset();
-  is_new_ = false;
   try {
     return optimisation.step();
   } catch (const DivergenceError& error) {
@@ -108,8 +107,9 @@ double LiveFit::step() {
 
 const Ending& LiveFit::ending() {
   OpenFit& fit = open();
-  if (!ending_) ending_ = fit.optimisation.pause();
-  return *ending_;
+  if (ending_) return *ending_;
+  check_of_borrowed(fit, recipe_)();
+  return ending_.emplace(fit.optimisation.pause());
 }
 
 Outcome LiveFit::outcome() {

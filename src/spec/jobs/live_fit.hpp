@@ -46,8 +46,6 @@ class LiveFit {
   std::unique_ptr<OpenFit> open_;
   /// Nothing if steps were taken since.
   std::optional<Ending> ending_;
-  /// Whether the caller has had no chance yet to change borrowed data.
-  bool is_new_ = true;
 
   /// What was loaded, until it is opened.
   struct Loaded {

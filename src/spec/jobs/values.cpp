@@ -50,7 +50,7 @@ Values draws_of(SVI& svi, const Output& output, int draws, DrawsGroup::Of of) {
     values.dimensions.resize(values.dimensions.size() - output.site.event_rank);
   }
   if (draws > 0)
-    values.dimensions.insert(values.dimensions.begin(), {"draw", io::Labels::numbered(draws)});
+    values.dimensions.insert(values.dimensions.begin(), {"draw", io::Labels::from_zero(draws)});
   return values;
 }
 
