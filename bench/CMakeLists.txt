@@ -2,7 +2,8 @@
 ppl_sources(bench_sources ${CMAKE_CURRENT_SOURCE_DIR})
 add_executable(ppl-bench ${bench_sources})
 ppl_strict(ppl-bench)
-target_link_libraries(ppl-bench PRIVATE ppl::ppl)
+target_link_libraries(ppl-bench PRIVATE ppl::ppl hwy::hwy)
+target_include_directories(ppl-bench PRIVATE .)
 
 foreach(guide map mean-field)
   add_test(NAME bench/small-${guide} COMMAND ppl-bench poisson_softmax small ${guide})

@@ -34,9 +34,8 @@ Tensor uniform(const Shape& shape, std::uint64_t seed) {
 }
 
 void measure(const std::string& name, const Arguments& arguments, const Trainer::Loss& loss) {
-  Trainer trainer(loss, {.learning_rate = 1e-4},
-                  {.device = arguments.device, .memory = arguments.memory});
-  report(name + " " + arguments.words.front(), trainer, {.repeats = 3}, arguments.plan_only);
+  Trainer trainer(loss, {.learning_rate = 1e-4}, arguments.options());
+  report(name + " " + arguments.words.front(), trainer, {.repeats = 3}, arguments);
 }
 
 }  // namespace

@@ -18,18 +18,24 @@ struct Family {
 };
 
 constexpr std::array families = {
-    Family{"poisson_softmax", "{small,atlas} {map,mean-field}", bench::poisson_softmax},
+    Family{"poisson_softmax", "{small,atlas} {map,mean-field} [{nb,covariate}]",
+           bench::poisson_softmax},
+    Family{"schools", "", bench::schools},
+    Family{"logistic", "", bench::logistic},
     Family{"neuron", "STEPS", bench::neuron},
     Family{"rollout", "HORIZON", bench::rollout},
     Family{"matching", "NODES", bench::matching},
     Family{"koopman", "ROWS", bench::koopman},
+    Family{"limits", "", bench::limits},
 };
 
 int usage() {
   for (const Family& family : families) {
     std::cerr << "usage: ppl-bench [OPTION...] " << family.name << ' ' << family.usage << '\n';
   }
-  std::cerr << "options: --device NAME, --memory MIB (a budget), --plan (print it, take no step)\n";
+  std::cerr << "options: --device NAME, --threads N, --memory MIB (a budget),\n"
+               "  --plan (print it, take no step), --profile (time each kernel),\n"
+               "  --cells FACTOR, --genes FACTOR, --loss FOLDER (for bench/same_loss.py)\n";
   return 2;
 }
 
@@ -42,13 +48,16 @@ std::optional<std::string> take_option(std::vector<std::string>& words, std::str
   return value;
 }
 
-std::int64_t mebibytes(const std::string& text) {
-  double count = -1;
-  const char* end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, count).ptr != end || !(count >= 0 && count < 0x1p40)) {
+template <class Number>
+Number take_number(std::vector<std::string>& words, std::string_view name, Number least,
+                   Number most) {
+  const std::optional<std::string> text = take_option(words, name);
+  if (!text) return least;
+  Number number = -1;
+  const char* end = text->data() + text->size();
+  if (std::from_chars(text->data(), end, number).ptr != end || !(number >= least && number <= most))
     throw bench::WrongArguments();
-  }
-  return static_cast<std::int64_t>(count * (1 << 20));
+  return number;
 }
 
 }  // namespace
@@ -57,7 +66,13 @@ int main(int argc, char** argv) try {
   bench::Arguments arguments{.words = {argv + 1, argv + argc}};
   auto& words = arguments.words;
   arguments.device = take_option(words, "--device").value_or("auto");
-  arguments.memory = mebibytes(take_option(words, "--memory").value_or("0"));
+  arguments.memory =
+      static_cast<std::int64_t>(take_number(words, "--memory", 0.0, 0x1p40) * (1 << 20));
+  arguments.threads = take_number(words, "--threads", 0, 1024);
+  arguments.more_cells = take_number(words, "--cells", 1, 1000);
+  arguments.more_genes = take_number(words, "--genes", 1, 1000);
+  arguments.loss_folder = take_option(words, "--loss").value_or("");
+  arguments.profile = std::erase(words, "--profile") > 0;
   arguments.plan_only = std::erase(words, "--plan") > 0;
   for (const Family& family : families) {
     if (words.empty() || family.name != words.front()) continue;

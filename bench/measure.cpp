@@ -7,9 +7,15 @@
 #include <cstdint>
 #include <cstdio>
 #include <ctime>
+#include <fstream>
+#include <iomanip>
 #include <iostream>
+#include <numeric>
+#include <utility>
 #include <vector>
 
+#include "ppl/error.hpp"
+#include "ppl/eval.hpp"
 #include "ppl/memory.hpp"
 
 namespace bench {
@@ -40,8 +46,9 @@ double median(std::vector<double> values) {
 
 }  // namespace
 
-void report(const std::string& label, ppl::Trainer& fit, Timing timing, bool plan_only) {
-  if (plan_only) {
+void report(const std::string& label, ppl::Trainer& fit, Timing timing,
+            const Arguments& arguments) {
+  if (arguments.plan_only) {
     std::cout << fit.listing() << fit.memory() << R"({"run": ")" << label
               << R"( ppl", "planned_bytes": )" << fit.memory().planned_bytes() << "}\n";
     return;
@@ -58,17 +65,71 @@ void report(const std::string& label, ppl::Trainer& fit, Timing timing, bool pla
     mean = Seconds(Clock::now() - start).count() / timing.steps_per_repeat;
   }
   const ppl::MemoryReport memory = fit.memory();
+  const ppl::Profile profile = fit.profile();
+  if (arguments.profile) std::cout << profile << std::flush;
+  ppl::Profile::Kernel all;
+  for (const ppl::Profile::Kernel& kernel : profile.kernels) {
+    all.bytes += kernel.bytes;
+    all.flops += kernel.flops;
+    all.exps += kernel.exps;
+  }
   std::printf(R"({"run": "%s ppl", "device": "%s", )"
               R"("step_ms": %.6g, "start_to_first_step_s": %.4f, )"
               R"("rss_before_first_step_mib": %.1f, "peak_rss_mib": %.1f, )"
               R"("read_from_disk_mib": %.1f, "planned_bytes": %lld, )"
-              R"("context_bytes": %lld, "library_bytes": %lld})"
+              R"("context_bytes": %lld, "library_bytes": %lld, "scratch_bytes": %lld, )"
+              R"("kernels": %zu, "bytes": %.4g, "flops": %.4g, "exps": %.4g})"
               "\n",
               label.c_str(), fit.device().c_str(), 1e3 * median(seconds), to_first_step.count(),
               mebibytes(resident_before), mebibytes(ppl::peak_resident_bytes()),
               mebibytes(bytes_from_disk() - from_disk_before),
               static_cast<long long>(memory.planned_bytes()),
-              static_cast<long long>(memory.context), static_cast<long long>(memory.library));
+              static_cast<long long>(memory.context), static_cast<long long>(memory.library),
+              static_cast<long long>(memory.scratch), profile.kernels.size(), all.bytes, all.flops,
+              all.exps);
+}
+
+std::vector<std::int64_t> first_rows(std::int64_t count) {
+  std::vector<std::int64_t> rows(count);
+  std::iota(rows.begin(), rows.end(), 0);
+  return rows;
+}
+
+ppl::Tensor dense_rows(const ppl::Data& data, const std::vector<std::int64_t>& rows) {
+  std::vector<float> values(rows.size() * data.columns());
+  std::vector<std::int32_t> columns(values.size());
+  std::vector<std::int64_t> offsets(rows.size() + 1);
+  data.source().read(rows, {values, columns, offsets});
+  if (data.info().layout == ppl::Layout::Sparse) {
+    const std::vector<float> nonzeros = std::exchange(values, std::vector<float>(values.size()));
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      for (std::int64_t at = offsets[row]; at < offsets[row + 1]; ++at)
+        values[row * data.columns() + columns[at]] = nonzeros[at];
+    }
+  }
+  return ppl::tensor(values, {std::ssize(rows), data.columns()});
+}
+
+void report_loss(ppl::SVI& svi, const ppl::Batch& batch, ppl::NamedTensors arrays,
+                 const std::string& folder) {
+  constexpr int draws = 64;
+  svi.run(20);
+  for (const ppl::StateArray& array : svi.state_arrays()) {
+    if (array.is_parameter) arrays[array.name] = svi.parameter(array.name);
+  }
+  for (const auto& [name, array] : arrays) {
+    const std::vector<double> wide = ppl::to_vector(array);
+    const std::vector<float> numbers(wide.begin(), wide.end());
+    std::ofstream file(folder + "/" + name, std::ios::binary);
+    file.write(reinterpret_cast<const char*>(numbers.data()), std::ssize(numbers) * 4);
+    if (!file.flush()) throw ppl::Error("cannot write in " + folder);
+  }
+  std::cout << R"({"losses": [)" << std::setprecision(10);
+  for (int draw = 0; draw < draws; ++draw) {
+    svi.set_steps(draw);
+    std::cout << (draw > 0 ? ", " : "") << svi.gradients(batch).loss;
+  }
+  std::cout << "]}\n";
 }
 
 }  // namespace bench

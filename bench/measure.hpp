@@ -3,7 +3,8 @@
 
 #include <string>
 
-#include "ppl/trainer.hpp"
+#include "ppl/svi.hpp"
+#include "workloads.hpp"
 
 namespace bench {
 
@@ -16,6 +17,14 @@ struct Timing {
 /// Takes a first step, then the timed ones, and prints the line of JSON. Like NumPyro's compiled
 /// loop, it waits for the device once a repeat. With `plan_only`, it prints the loop nests, the
 /// memory and a line of JSON with the planned bytes alone.
-void report(const std::string& label, ppl::Trainer& fit, Timing timing, bool plan_only);
+void report(const std::string& label, ppl::Trainer& fit, Timing timing, const Arguments& arguments);
+
+std::vector<std::int64_t> first_rows(std::int64_t count);
+ppl::Tensor dense_rows(const ppl::Data& data, const std::vector<std::int64_t>& rows);
+
+/// Takes a few steps, and writes the parameters, the minibatch of these rows and its `arrays` into
+/// `folder` as float32. Then prints the loss there for many draws.
+void report_loss(ppl::SVI& svi, const ppl::Batch& batch, ppl::NamedTensors arrays,
+                 const std::string& folder);
 
 }  // namespace bench

@@ -87,10 +87,12 @@ void poisson_softmax(const Arguments& arguments) {
       {"atlas", {100'000, 20'000, 32, 256, sparse_counts, {.repeats = 8, .steps_per_repeat = 4}}}};
   const std::map<std::string, Guide> guides = {{"map", MAP{}}, {"mean-field", MeanField{}}};
   const std::vector<std::string>& words = arguments.words;
-  if (words.size() != 2 || !sizes.contains(words[0]) || !guides.contains(words[1])) {
-    throw WrongArguments();
-  }
-  const Size& size = sizes.at(words[0]);
+  const std::string variant = words.size() == 3 ? words[2] : "";
+  const bool is_known = words.size() == 2 || variant == "nb" || variant == "covariate";
+  if (!is_known || !sizes.contains(words[0]) || !guides.contains(words[1])) throw WrongArguments();
+  Size size = sizes.at(words[0]);
+  size.cells *= arguments.more_cells;
+  size.genes *= arguments.more_genes;
   const Data counts = size.make_counts(size.cells, size.genes);
 
   const auto model = [&] {
@@ -100,13 +102,30 @@ void poisson_softmax(const Arguments& arguments) {
 
     const Tensor A = sample("A", Normal(0, 1), {component, gene});
     const Tensor z = sample("z", Normal(0, 1), {cell, component});
+    Tensor logits = matmul(z, A);
+    if (variant == "covariate") {
+      const Plate donor("donor", 8);
+      const Tensor effect = sample("effect", Normal(0, 1), {donor, gene});
+      logits =
+          logits + take(effect, cell.rows() - 8 * cast(floor(cell.rows() / 8.0), DType::Int64));
+    }
     const Tensor x = cell.take(counts);
-    observe("counts", Poisson(sum(x, -1, keepdims) * softmax(matmul(z, A), -1)), x, {cell, gene});
+    const Tensor rate = sum(x, -1, keepdims) * softmax(logits, -1);
+    const auto overdispersed = [&] {
+      return NegativeBinomial(Mean{rate}, Concentration{sample("r", LogNormal(0, 1), {gene})});
+    };
+    observe("counts", variant == "nb" ? overdispersed() : Poisson(rate), x, {cell, gene});
   };
 
-  SVI svi(model, guides.at(words[1]), Adam{.learning_rate = 0.01},
-          {.device = arguments.device, .memory = arguments.memory});
-  report("poisson_softmax " + words[0] + " " + words[1], svi, size.timing, arguments.plan_only);
+  SVI svi(model, guides.at(words[1]), Adam{.learning_rate = 0.01}, arguments.options());
+  if (!arguments.loss_folder.empty()) {
+    const std::vector<std::int64_t> rows = first_rows(size.batch);
+    report_loss(svi, {"cell", rows}, {{"x", dense_rows(counts, rows)}}, arguments.loss_folder);
+    return;
+  }
+  std::string label = "poisson_softmax";
+  for (const std::string& word : words) label += " " + word;
+  report(label, svi, size.timing, arguments);
 }
 
 }  // namespace bench

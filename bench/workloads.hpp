@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <ppl/trainer.hpp>
 #include <string>
 #include <vector>
 
@@ -15,12 +16,27 @@ struct Arguments {
   std::int64_t memory = 0;
   /// Whether to print the plan and take no step.
   bool plan_only = false;
+  /// Whether to time each kernel, and print that too.
+  bool profile = false;
+  int threads = 0;
+  /// Multiply the cells and the genes.
+  int more_cells = 1;
+  int more_genes = 1;
+  /// If set, a folder for what a peer needs to compute the same loss. Nothing is timed then.
+  std::string loss_folder{};
+
+  ppl::FitOptions options() const {
+    return {.threads = threads, .device = device, .memory = memory, .profile = profile};
+  }
 };
 
 /// Thrown by a family that does not know its arguments.
 struct WrongArguments {};
 
 void poisson_softmax(const Arguments& arguments);
+void schools(const Arguments& arguments);
+void logistic(const Arguments& arguments);
+void limits(const Arguments& arguments);
 void neuron(const Arguments& arguments);
 void rollout(const Arguments& arguments);
 void matching(const Arguments& arguments);

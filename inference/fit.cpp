@@ -200,6 +200,7 @@ void Fit::compile_step() {
       step_graph({-elbo.estimate, elbo.states}, parameters_, updates_, options_.clip, variables_);
   step_job_.reset();
   step_job_ = machine_.add(step_.program);
+  if (options_.profile) step_job_->timings.emplace();
   if (full_batch_) {
     check_searchable(*step_job_, minibatches_, stream_, options_.clip);
     full_batch_->follow(step_, *step_job_, parameters_);

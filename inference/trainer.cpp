@@ -11,6 +11,7 @@
 #include "ppl/error.hpp"
 #include "ppl/eval.hpp"
 #include "ppl/ops.hpp"
+#include "runtime/profile.hpp"
 
 namespace ppl {
 namespace {
@@ -130,6 +131,11 @@ std::string Trainer::device() const { return fit_->machine().device().name(); }
 MemoryReport Trainer::memory() const { return fit_->memory(); }
 
 std::int64_t Trainer::allocated_bytes() const { return fit_->machine().allocated_bytes(); }
+
+Profile Trainer::profile() const {
+  const Job& job = fit_->step_job();
+  return profile_of(job.compiled.main, job.timings ? &*job.timings : nullptr);
+}
 
 std::string Trainer::listing() const { return ppl::listing(fit_->step_job().compiled.main); }
 

@@ -24,6 +24,7 @@
 #include "ppl/ops.hpp"
 #include "ppl/optimizers.hpp"
 #include "ppl/predictive.hpp"
+#include "ppl/profile.hpp"
 #include "ppl/random.hpp"
 #include "ppl/scan.hpp"
 #include "ppl/simulate.hpp"

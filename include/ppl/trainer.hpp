@@ -20,6 +20,7 @@
 #include "ppl/memory.hpp"
 #include "ppl/objectives.hpp"
 #include "ppl/optimizers.hpp"
+#include "ppl/profile.hpp"
 
 namespace ppl {
 
@@ -38,6 +39,8 @@ struct FitOptions {
   /// For SVI.
   Elbo elbo{};
   Start start{};
+  /// Whether to time each kernel of each step, for `profile()`. That slows short kernels.
+  bool profile = false;
 };
 
 /// Rows of a plate that the caller picks: all different, and at most a batch of them. A plate that
@@ -127,6 +130,8 @@ class Trainer {
   MemoryReport memory() const;
   /// The arena's size: 0 until its first use, and `memory().planned_bytes()` from then on.
   std::int64_t allocated_bytes() const;
+  /// What each kernel of a step does, and with `FitOptions::profile` how long it has taken.
+  Profile profile() const;
   /// The step's loop nests, as text.
   std::string listing() const;
 

@@ -152,6 +152,7 @@ void add_spec_command(CLI::App& app, Request& request, Request::Command kind,
   }
   if (kind == Request::Command::Fit) {
     command->add_flag("--resume", request.resume, "Go on from the checkpoint there");
+    command->add_flag("--profile", request.profile, "Print the time and work of each kernel");
   }
 
   add_assignments(*command, request, "--set", "", "Override a key of the spec")

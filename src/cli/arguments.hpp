@@ -44,6 +44,7 @@ struct Request {
   Verbosity verbosity = Verbosity::Normal;
   bool force = false;
   bool resume = false;
+  bool profile = false;
   bool json = false;
   bool check = false;
 };

@@ -46,10 +46,12 @@ Exit init(const Request& request, Terminal& terminal) {
   return Exit::Done;
 }
 
-Exit fit(const spec::Spec& spec, const Request& request, Terminal& terminal) {
+Exit fit(spec::Spec spec, const Request& request, Terminal& terminal) {
+  spec.fit.profile = request.profile;
   const spec::FitRecord record =
-      spec::fit(spec, {request.out, request.force, request.resume}, terminal);
+      spec::fit(std::move(spec), {request.out, request.force, request.resume}, terminal);
   if (request.verbosity != Verbosity::Quiet) terminal.print(describe(record, request.out));
+  if (record.profile) terminal.print(fmt::to_string(fmt::streamed(*record.profile)));
   return record.ending.status == spec::Status::Interrupted ? Exit::Interrupted : Exit::Done;
 }
 

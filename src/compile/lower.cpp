@@ -1,6 +1,7 @@
 #include "compile/lower.hpp"
 
 #include <set>
+#include <span>
 
 #include "compile/carries.hpp"
 #include "compile/checkpoint.hpp"
@@ -24,6 +25,14 @@ bool is_dense(const View& view, const Shape& shape) {
     if (shape[axis].size > 1 && view.strides[axis] != strides[axis]) return false;
   }
   return true;
+}
+
+std::vector<std::string> sites_of(const Kernel& kernel) {
+  std::set<std::string> sites;
+  for (const Tensor& unit : kernel.units) {
+    if (unit->label) sites.insert(*unit->label);
+  }
+  return {sites.begin(), sites.end()};
 }
 
 class Lowering {
@@ -55,6 +64,7 @@ class Lowering {
     const Fusion fusion = fuse(expanded);
     for (const Kernel& kernel : fusion.kernels) {
       const Tensor& first = kernel.units.front();
+      const std::size_t before = out.size();
       if (first->op == Op::Scan) {
         scan_loop(first, results_used(first, expanded), fusion, out);
       } else if (first->op == Op::Concat) {
@@ -65,6 +75,7 @@ class Lowering {
       } else {
         emit_map(kernel, fusion, places_, out);
       }
+      for (Stage& stage : std::span(out).subspan(before)) stage.sites = sites_of(kernel);
     }
   }
 

@@ -182,6 +182,8 @@ struct ScanLoop {
 
 struct Stage {
   std::variant<Map, Product, TileLoop, ScanLoop> nest;
+  /// For a kernel: the labels of its ops.
+  std::vector<std::string> sites{};
 };
 
 struct Phase {

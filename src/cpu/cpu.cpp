@@ -47,6 +47,11 @@ class CpuArena : public Arena {
     return make_executable(program, Binder(program, placement, memory_), pool_);
   }
 
+  std::unique_ptr<Executable> load_timed(const Program& program, const Placement& placement,
+                                         Timings& timings) override {
+    return make_executable(program, Binder(program, placement, memory_, &timings), pool_);
+  }
+
  private:
   ThreadPool pool_;
   std::byte* memory_ = nullptr;

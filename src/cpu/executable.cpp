@@ -22,6 +22,30 @@ class Sequence {
   std::vector<std::unique_ptr<Routine>> routines_;
 };
 
+class TimedRoutine : public Routine {
+ public:
+  TimedRoutine(std::unique_ptr<Routine> routine, std::vector<Timings::Seconds>& seconds)
+      : routine_(std::move(routine)), seconds_(seconds) {}
+
+  void run(int worker) override {
+    const auto start = std::chrono::steady_clock::now();
+    routine_->run(worker);
+    seconds_[worker].total += seconds_since(start);
+  }
+
+ private:
+  std::unique_ptr<Routine> routine_;
+  std::vector<Timings::Seconds>& seconds_;
+};
+
+std::unique_ptr<Routine> timed_if_asked(std::unique_ptr<Routine> routine, const Stage& stage,
+                                        const Binder& bind) {
+  if (bind.timings() == nullptr || !stages_inside(stage).empty()) return routine;
+  std::vector<Timings::Seconds>& seconds = bind.timings()->kernels[&stage];
+  seconds.resize(bind.workers());
+  return std::make_unique<TimedRoutine>(std::move(routine), seconds);
+}
+
 class TileRoutine : public Routine {
  public:
   TileRoutine(const TileLoop& loop, const Binder& bind, ThreadPool& pool)
@@ -117,19 +141,23 @@ Sequence::Sequence(const Stages& stages, const Binder& bind, ThreadPool& pool) {
         return std::make_unique<ScanRoutine>(loop, bind, pool);
       }};
   std::vector<const Map*> tiny;
+  const Stage* last_tiny = nullptr;
   const auto flush = [&] {
-    if (!tiny.empty()) routines_.push_back(scalar_routine(std::exchange(tiny, {}), bind));
+    if (tiny.empty()) return;
+    routines_.push_back(
+        timed_if_asked(scalar_routine(std::exchange(tiny, {}), bind), *last_tiny, bind));
   };
   for (const Stage& stage : stages) {
     const auto* map = std::get_if<Map>(&stage.nest);
     if (map != nullptr && suits_scalars(*map)) {
       tiny.push_back(map);
+      last_tiny = &stage;
       // Unless the compiler turns an op's last call into a jump, a program is as deep as it is
       // long.
       if (tiny.size() == most_scalar_maps) flush();
     } else {
       flush();
-      routines_.push_back(std::visit(make, stage.nest));
+      routines_.push_back(timed_if_asked(std::visit(make, stage.nest), stage, bind));
     }
   }
   flush();

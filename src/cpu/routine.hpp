@@ -81,14 +81,17 @@ struct BoundPattern {
 /// Turns a program's buffer numbers into addresses.
 class Binder {
  public:
-  Binder(const Program& program, const Placement& placement, std::byte* arena)
-      : program_(program), placement_(placement), arena_(arena) {}
+  Binder(const Program& program, const Placement& placement, std::byte* arena,
+         Timings* timings = nullptr)
+      : program_(program), placement_(placement), arena_(arena), timings_(timings) {}
 
   Address operator()(BufferId buffer) const;
   BoundExtent operator()(const Extent& extent) const;
   BoundView operator()(const View& view) const;
   BoundPattern operator()(const Pattern& pattern) const;
   Address workspace() const { return {arena_ + placement_.scratch, program_.workspace_bytes}; }
+  /// Null unless the kernels are to be timed.
+  Timings* timings() const { return timings_; }
   /// How many workers may run what is bound.
   int workers() const { return workers_; }
   Binder for_workers(int workers) const {
@@ -101,6 +104,7 @@ class Binder {
   const Program& program_;
   const Placement& placement_;
   std::byte* arena_;
+  Timings* timings_;
   int workers_ = 1;
 };
 

@@ -1,8 +1,10 @@
 // What a back end implements.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -19,6 +21,24 @@ struct Placement {
   std::vector<std::int64_t> offsets;
   std::int64_t scratch = 0;
 };
+
+/// The time that a program's runs have taken, in seconds.
+struct Timings {
+  /// A cache line to itself.
+  struct alignas(64) Seconds {
+    double total = 0;
+  };
+
+  std::int64_t runs = 0;
+  double feeding = 0;
+  double running = 0;
+  /// For each Map and Product that a back end times: that of each worker.
+  std::map<const Stage*, std::vector<Seconds>> kernels;
+};
+
+inline double seconds_since(std::chrono::steady_clock::time_point start) {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
 
 /// A program, bound to an arena that must outlive it.
 class Executable {
@@ -54,6 +74,11 @@ class Arena {
   virtual void send_inputs() = 0;
 
   virtual std::unique_ptr<Executable> load(const Program& program, const Placement& placement) = 0;
+  /// Each run then adds to `timings.kernels`, if the device can tell them apart.
+  virtual std::unique_ptr<Executable> load_timed(const Program& program, const Placement& placement,
+                                                 Timings& /*timings*/) {
+    return load(program, placement);
+  }
 };
 
 class Device {

@@ -110,6 +110,7 @@ void Machine::compile_for(const Target& target) {
 
 void Machine::compile(Job& job) const {
   job.executable.reset();
+  if (job.timings) job.timings.emplace();
   job.compiled = compile_program(job.graph, target_);
   job.externals.clear();
   for (const Buffer& buffer : job.compiled.main.buffers) {
@@ -193,9 +194,25 @@ Arena& Machine::load(Job& job) {
     if (!setup.buffers.empty())
       arena_->load(setup, layout_.placement(setup))->run(setup.phases.size());
     job.placement = layout_.placement(main);
-    job.executable = arena_->load(main, job.placement);
+    job.executable = job.timings ? arena_->load_timed(main, job.placement, *job.timings)
+                                 : arena_->load(main, job.placement);
   });
   return *arena_;
+}
+
+void Machine::run_timed(Job& job, const std::function<void(const Inputs&)>& feed,
+                        std::size_t phases) {
+  Timings& timings = job.timings.value();
+  auto start = std::chrono::steady_clock::now();
+  feed(Inputs(arena_->begin_inputs(), layout_));
+  arena_->send_inputs();
+  timings.feeding += seconds_since(start);
+  start = std::chrono::steady_clock::now();
+  job.executable->run(std::min(phases, job.compiled.main.phases.size()));
+  std::byte any{};
+  arena_->read(0, {&any, 1});  // Waits for a GPU.
+  timings.running += seconds_since(start);
+  ++timings.runs;
 }
 
 void Machine::write(const Tensor& variable, const Tensor& constant) {

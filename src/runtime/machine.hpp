@@ -24,6 +24,8 @@ struct Job {
   Compiled compiled{};
   NodeSet externals{};
   Placement placement{};
+  /// Set it before the first run to have the runs timed.
+  std::optional<Timings> timings{};
   std::unique_ptr<Executable> executable{};
 };
 
@@ -76,6 +78,7 @@ class Machine {
   template <class Feed>
   void run(Job& job, const Feed& feed, std::size_t phases = all_phases) {
     Arena& ready = job.executable && !outgrown_ ? *arena_ : load(job);
+    if (job.timings) return run_timed(job, std::cref(feed), phases);
     feed(Inputs(ready.begin_inputs(), layout_));
     ready.send_inputs();
     job.executable->run(std::min(phases, job.compiled.main.phases.size()));
@@ -99,6 +102,7 @@ class Machine {
   Arena& load(Job& job);
 
  private:
+  void run_timed(Job& job, const std::function<void(const Inputs&)>& feed, std::size_t phases);
   std::vector<const Program*> programs() const;
   void compile(Job& job) const;
   void compile_for(const Target& target);

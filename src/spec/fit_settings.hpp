@@ -45,6 +45,8 @@ struct FitSettings {
   int restarts = 1;
   /// In seconds.
   double checkpoint_every = 60;
+  /// Whether to time the kernels. It is a flag, and no key.
+  bool profile = false;
 };
 
 FitSettings read_fit(const Value& table);

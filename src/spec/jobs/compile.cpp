@@ -72,6 +72,7 @@ SVI compile_fit(const Spec& spec, const Inputs& inputs, const Fitting& fitting, 
   check_storable_names(spec, inputs);
   FitOptions options = options_for(spec.fit);
   options.seed += attempt;
+  options.profile = spec.fit.profile;
   options.start.values = start_values(spec, inputs);
   SVI svi{translate(spec.statements, inputs), guide_for(spec.fit), fitting, options};
   const auto is_fitted = [](const SiteInfo& site) {

@@ -60,6 +60,7 @@ FitRecord OpenFit::record(const Ending& ending) {
                    .steps = svi.steps(),
                    .memory = svi.memory(),
                    .allocated_bytes = svi.allocated_bytes()};
+  if (spec.fit.profile) record.profile = svi.profile();
   if (ending.status != Status::Diverged)
     record.assessment = assess(svi, ending, fitted_outputs(svi, spec, inputs), spec.fit);
   record.course = optimisation.course();

@@ -34,6 +34,8 @@ struct FitRecord {
   std::int64_t peak_rss_bytes = 0;
   Excerpts excerpts{};
   Assessment assessment{};
+  /// Only if it was asked for.
+  std::optional<Profile> profile{};
 };
 
 /// A spec with its data open and its model compiled.
