@@ -114,6 +114,12 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set_property(SOURCE ${cpu_sources} APPEND PROPERTY COMPILE_OPTIONS -mprefer-vector-width=512)
 endif()
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # Interleaves the vectors of a strip. One after another, few would fit in the processor's window.
+  set_property(SOURCE src/cpu/kernel_chain.cpp src/cpu/kernel_draw.cpp APPEND PROPERTY
+               COMPILE_OPTIONS -fschedule-insns -fsched-pressure)
+endif()
+
 # A project that takes ours in builds only what it links.
 if(NOT PROJECT_IS_TOP_LEVEL AND NOT PPL_INSTALL)
   set(on_demand EXCLUDE_FROM_ALL)

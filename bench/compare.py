@@ -4,106 +4,72 @@ Run it through scripts/bench, which builds ppl-bench and installs the peers.
 """
 
 import argparse
-import json
 import os
 import statistics
-import subprocess
-import sys
-from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
-ROOT = Path(__file__).resolve().parent.parent
+from chart import write_chart
+from workloads import ROOT, Workload, chosen, measure
+
 PACKAGES = {
     "numpyro": ["numpyro", "jax"],
     "pyro": ["pyro-ppl", "torch"],
     "jax": ["jax"],
     "torch": ["torch"],
 }
-ROW = "{:<34} {:<8} {:>9} {:>9} {:>13} {:>8} {:>9} {:>14}"
+ROW = "{:<43} {:<8} {:>8} {:>20} {:>7} {:>8} {:>8} {:>9} {:>9}  {}"
 
-Result = dict[str, float]
-
-
-@dataclass
-class Workload:
-    name: str
-    """What ppl-bench takes."""
-    script: str
-    """The file in peers/ that defines it."""
-    peers: dict[str, str]
-    """What that script takes, for each peer."""
-    most_resident_mib: int | None = None
-
-    def command(self, side: str) -> list[str]:
-        if side == "ppl":
-            return [str(ROOT / "build/ppl-bench"), "--device", "cpu", *self.name.split()]
-        return [sys.executable, str(ROOT / "bench/peers" / self.script), *self.peers[side].split()]
-
-    def verdict(self, resident_mib: float) -> str:
-        if self.most_resident_mib is None:
-            return ""
-        met = resident_mib <= self.most_resident_mib
-        return f"{self.most_resident_mib}: {'met' if met else 'MISSED'}"
+Result = dict[str, Any]
 
 
-WORKLOADS = [
-    *(
-        Workload(
-            f"poisson_softmax {size} {guide}",
-            "poisson_softmax.py",
-            {peer: f"{peer} {size} {guide}" for peer in ("numpyro", "pyro")},
-            12 if size == "small" else None,
-        )
-        for size in ("small", "atlas")
-        for guide in ("map", "mean-field")
-    ),
-    Workload("neuron 3500000", "deep.py", {"jax": "neuron jax 3500000"}, 16),
-    *(
-        Workload(name, "deep.py", {"torch": name}, resident)
-        for name, resident in [
-            ("rollout 100", 64),
-            ("matching 300", 200),
-            ("koopman 100000", 64),
-            ("koopman 10000", 32),
-        ]
-    ),
-]
+def median(results: list[Result], key: str) -> float:
+    return float(statistics.median(result[key] for result in results))
 
 
-def measure(command: list[str]) -> Result:
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if done.returncode != 0:
-        sys.exit(f"{' '.join(command)} ended with status {done.returncode}:\n{done.stderr}")
-    line = json.loads(done.stdout.splitlines()[-1])
-    return {key: value for key, value in line.items() if not isinstance(value, str)}
+def floor_ms(result: Result, limits: Result, cores: int) -> float:
+    """If every core did the step's arithmetic, or moved its bytes through L2, at its best rate."""
+    arithmetic = result["flops"] / limits["flops_per_s"] + result["exps"] / limits["exps_per_s"]
+    return float(1e3 * max(arithmetic, result["bytes"] / limits["cache_bytes_per_s"]) / cores)
 
 
-def compare(workload: Workload, peers: list[str], rounds: int) -> None:
+def verdict(target: str, is_met: bool) -> str:
+    return f"{target}: {'met' if is_met else 'SHORT'}"
+
+
+def compare(workload: Workload, peers: list[str], rounds: int, limits: Result) -> float:
     """The sides take turns, so that a busy spell of the machine slows them alike."""
     runs: dict[str, list[Result]] = {side: [] for side in ["ppl", *peers]}
     for _ in range(rounds):
         for side, results in runs.items():
             results.append(measure(workload.command(side)))
-    medians = {
-        side: {key: statistics.median(result[key] for result in results) for key in results[0]}
-        for side, results in runs.items()
-    }
-    for side, result in medians.items():
-        ours = side == "ppl"
+    ours = runs["ppl"]
+    gains = {side: median(runs[side], "step_ms") / median(ours, "step_ms") for side in peers}
+    verdicts = [verdict(f"{workload.least_gain:.2g}x", gains[peers[0]] >= workload.least_gain)]
+    if (most := workload.most_resident_mib) is not None:
+        verdicts.append(verdict(f"{most} MiB", median(ours, "peak_rss_mib") <= most))
+    floor = floor_ms(ours[0], limits, len(os.sched_getaffinity(0)))
+
+    for side, results in runs.items():
+        times = [result["step_ms"] for result in results]
+        is_ours = side == "ppl"
         row = ROW.format(
-            workload.name if ours else "",
+            workload.name if is_ours else "",
             side,
-            f"{result['step_ms']:.4g}",
-            "" if ours else f"{result['step_ms'] / medians['ppl']['step_ms']:.2f}x",
-            f"{result['start_to_first_step_s']:.3f}",
-            f"{result['peak_rss_mib']:.0f}",
-            f"{result['planned_bytes'] / 2**20:.2f}" if ours else "",
-            workload.verdict(result["peak_rss_mib"]) if ours else "",
+            f"{statistics.median(times):.4g}",
+            f"{min(times):.3g} to {max(times):.3g}",
+            "" if is_ours else f"{gains[side]:.2f}x",
+            f"{median(results, 'start_to_first_step_s'):.3f}",
+            f"{median(results, 'peak_rss_mib'):.1f}",
+            f"{ours[0]['planned_bytes'] / 2**20:.2f}" if is_ours else "",
+            f"{statistics.median(times) / floor:.1f}x" if is_ours else "",
+            ", ".join(verdicts) if is_ours else "",
         )
         print(row.rstrip(), flush=True)
-    if (uncached := medians["ppl"]["read_from_disk_mib"]) >= 1:
+    if (uncached := median(ours, "read_from_disk_mib")) >= 1:
         print(f"  ppl's steps waited for {uncached:.0f} MiB that had left the system's file cache")
+    return gains[peers[0]]
 
 
 def main() -> None:
@@ -111,23 +77,27 @@ def main() -> None:
     parser.add_argument("words", nargs="*", help="run only the workloads named with all of these")
     parser.add_argument("--pyro", action="store_true", help="compare with Pyro as well as NumPyro")
     parser.add_argument("--rounds", type=int, default=1, help="report medians of this many runs")
+    parser.add_argument("--chart", type=Path, help="draw the gains over NumPyro in this SVG file")
     options = parser.parse_args()
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
-    chosen = [each for each in WORKLOADS if set(options.words) <= set(each.name.split())]
-    if not chosen:
-        parser.error(f"no such workload; there are: {', '.join(each.name for each in WORKLOADS)}")
+    workloads = chosen(options.words)
 
     def peers_of(workload: Workload) -> list[str]:
         return [peer for peer in workload.peers if options.pyro or peer != "pyro"]
 
-    packages = {name for each in chosen for peer in peers_of(each) for name in PACKAGES[peer]}
+    packages = {name for each in workloads for peer in peers_of(each) for name in PACKAGES[peer]}
     versions = ", ".join(f"{name} {version(name)}" for name in sorted(packages))
-    print(f"{len(os.sched_getaffinity(0))} cores; {versions}\n")
-    headings = ["step ms", "ppl gain", "first step s", "RSS MiB", "plan MiB", "RSS target"]
+    limits = measure([str(ROOT / "build/ppl-bench"), "limits"])
+    rates = ", ".join(f"{limits[key]:.3g} {key}" for key in limits if key != "run")
+    print(f"{len(os.sched_getaffinity(0))} cores; {versions}\nOne core: {rates}\n")
+    headings = ["step ms", "range", "gain", "first s", "RSS MiB", "plan MiB", "of floor", "targets"]
     print(ROW.format("workload", "", *headings))
-    for workload in chosen:
-        compare(workload, peers_of(workload), options.rounds)
+    gains = {each.name: compare(each, peers_of(each), options.rounds, limits) for each in workloads}
+    if options.chart:
+        write_chart(
+            options.chart, {w.name: gains[w.name] for w in workloads if "numpyro" in w.peers}
+        )
 
 
 if __name__ == "__main__":

@@ -1,4 +1,6 @@
 // ppl-bench runs one workload, and prints what it cost as one line of JSON.
+#include <hwy/targets.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -33,7 +35,8 @@ int usage() {
   for (const Family& family : families) {
     std::cerr << "usage: ppl-bench [OPTION...] " << family.name << ' ' << family.usage << '\n';
   }
-  std::cerr << "options: --device NAME, --threads N, --memory MIB (a budget),\n"
+  std::cerr << "options: --device NAME, --threads N, --avx2 (and nothing wider), --memory MIB (a "
+               "budget),\n"
                "  --plan (print it, take no step), --profile (time each kernel),\n"
                "  --cells FACTOR, --genes FACTOR, --loss FOLDER (for bench/same_loss.py)\n";
   return 2;
@@ -72,6 +75,7 @@ int main(int argc, char** argv) try {
   arguments.more_cells = take_number(words, "--cells", 1, 1000);
   arguments.more_genes = take_number(words, "--genes", 1, 1000);
   arguments.loss_folder = take_option(words, "--loss").value_or("");
+  if (std::erase(words, "--avx2") > 0) hwy::DisableTargets(HWY_AVX2 - 1);
   arguments.profile = std::erase(words, "--profile") > 0;
   arguments.plan_only = std::erase(words, "--plan") > 0;
   for (const Family& family : families) {

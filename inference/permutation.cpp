@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 namespace ppl {
 namespace {
@@ -28,19 +29,32 @@ Permutation::Permutation(std::int64_t size, std::uint64_t key, std::int64_t epoc
       half_bits_(std::max(least_half_bits, (static_cast<int>(std::bit_width(size_ - 1)) + 1) / 2)) {
 }
 
-std::int64_t Permutation::operator[](std::int64_t position) const {
+[[gnu::always_inline]] inline std::uint64_t Permutation::after_round(std::uint64_t value,
+                                                                     std::uint64_t round) const {
   const std::uint64_t mask = (std::uint64_t{1} << half_bits_) - 1;
+  const std::uint64_t right = value & mask;
+  return right << half_bits_ |
+         (value >> half_bits_ ^ (scramble(key_ + (round << 32) + right) & mask));
+}
+
+std::int64_t Permutation::operator[](std::int64_t position) const {
   auto value = static_cast<std::uint64_t>(position);
   do {
-    std::uint64_t left = value >> half_bits_;
-    std::uint64_t right = value & mask;
-    for (std::uint64_t round = 0; round < rounds; ++round) {
-      left ^= scramble(key_ + (round << 32) + right) & mask;
-      std::swap(left, right);
-    }
-    value = left << half_bits_ | right;
+    for (int round = 0; round < rounds; ++round) value = after_round(value, round);
   } while (value >= size_);
   return static_cast<std::int64_t>(value);
+}
+
+// A round at a time, so that the processor overlaps the rows.
+void Permutation::fill(std::int64_t first, std::span<std::int64_t> rows) const {
+  const Permutation own = *this;
+  std::iota(rows.begin(), rows.end(), first);
+  for (int round = 0; round < rounds; ++round) {
+    for (std::int64_t& row : rows) row = static_cast<std::int64_t>(own.after_round(row, round));
+  }
+  for (std::int64_t& row : rows) {
+    if (static_cast<std::uint64_t>(row) >= size_) row = own[row];
+  }
 }
 
 }  // namespace ppl

@@ -21,8 +21,8 @@ void Shuffle::draw(const SubsampledPlate& plate, std::int64_t step) {
   const Permutation order(plate.size, key_, step / plate.batches());
   const std::int64_t first = step % plate.batches() * plate.batch;
   const std::int64_t end = std::min(first + plate.batch, plate.size);
-  rows_.clear();
-  for (std::int64_t place = first; place < end; ++place) rows_.push_back(order[place]);
+  rows_.resize(end - first);
+  order.fill(first, rows_);
   step_ = step;
 }
 

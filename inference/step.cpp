@@ -21,9 +21,9 @@ Tensor clipped_by_value(const Tensor& gradient, const Clipping& clipping) {
 
 /// A gradient whose square overflows would ruin an optimiser's state as surely as a NaN, unless
 /// clipping is about to shrink it.
-Tensor squared_norm(const NamedTensors& gradients, const Clipping& clipping) {
+Tensor squared_norm(const Tensors& gradients, const Clipping& clipping) {
   Tensor total = zeros({}, DType::Float64);
-  for (const auto& [name, gradient] : gradients) {
+  for (const Tensor& gradient : gradients) {
     const Tensor bounded = clipped_by_value(gradient, clipping);
     total = total + sum(square(clipping.norm ? cast(bounded, DType::Float64) : bounded));
   }
@@ -64,6 +64,7 @@ StepGraph step_graph(const Objective& objective, const Parameters& parameters,
   const Tensor finite = variable("finite", Role::Temporary, DType::Bool, {});
   const Tensor shrink = variable("the clipping factor", Role::Temporary, DType::Float64, {});
   PhaseGraph gradient{"gradient", {assign(step.loss, objective.loss)}};
+  Tensors results{finite};
   PhaseGraph commit{.name = "commit", .gate = finite};
   for (std::size_t i = 0; i < used.size(); ++i) {
     const Parameter& parameter = *used[i];
@@ -73,10 +74,14 @@ StepGraph step_graph(const Objective& objective, const Parameters& parameters,
     Tensor clipped = clipped_by_value(stored, clipping);
     if (clipping.norm) clipped = cast(shrink, stored.dtype()) * clipped;
     const Tensors update = updates.of(parameter, clipped);
+    if (update.empty()) results.push_back(stored);  // For the host.
     commit.effects.insert(commit.effects.end(), update.begin(), update.end());
   }
 
-  const Tensor norm = sqrt(squared_norm(step.gradients, clipping));
+  // While each gradient is still in the cache of the core that computed it.
+  const Tensor squares = variable("the squared norm", Role::Temporary, DType::Float64, {});
+  gradient.effects.push_back(assign(squares, squared_norm(gradients, clipping)));
+  const Tensor norm = sqrt(squares);
   Tensor size = abs(step.loss) + norm;
   for (const auto& [name, value] : objective.states) {
     const Tensor stored = temporary(name + ".next", value, waits);
@@ -90,7 +95,7 @@ StepGraph step_graph(const Objective& objective, const Parameters& parameters,
   if (clipping.norm) verdict.effects.push_back(assign(shrink, minimum(*clipping.norm / norm, 1)));
 
   // One process has no gradients to exchange, so its collective phase is empty.
-  step.program = {{gradient, {.name = "collective"}, verdict, commit}, {finite}};
+  step.program = {{gradient, {.name = "collective"}, verdict, commit}, results};
   return step;
 }
 

@@ -84,7 +84,9 @@ def run_numpyro() -> None:
             )
             numpyro.sample("counts", likelihood.to_event(1), obs=x)
 
-    guide = (AutoDelta if guide_name == "map" else AutoNormal)(model, create_plates=plates)
+    # From the default start, some of the atlas's rates underflow, which `nb` cannot take.
+    start = {"init_loc_fn": numpyro.infer.init_to_median} if variant == ["nb"] else {}
+    guide = (AutoDelta if guide_name == "map" else AutoNormal)(model, create_plates=plates, **start)
     svi = SVI(model, guide, numpyro.optim.Adam(0.01), Trace_ELBO())
     data = jnp.asarray(rows), jnp.asarray(counts)
     state = svi.init(jax.random.PRNGKey(0), data[0][0], data[1][0])

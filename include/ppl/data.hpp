@@ -11,6 +11,7 @@
 #include <concepts>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <ranges>
 #include <span>
 #include <string>
@@ -53,8 +54,13 @@ class Source {
   /// The most non-zeros that `batch` different rows can hold. Asked of sparse sources only.
   virtual std::int64_t capacity(std::int64_t batch) const = 0;
   /// Fills `out` with these rows, in this order. It runs in every step, so it should not allocate,
-  /// and two fits may call it at once.
+  /// and several threads may call it at once.
   virtual void read(std::span<const std::int64_t> rows, const RowBuffers& out) const = 0;
+  /// The non-zeros in these rows of a sparse source, if it can tell cheaply. Threads can then share
+  /// the reading of a minibatch.
+  virtual std::optional<std::int64_t> nonzeros_in(std::span<const std::int64_t> /*rows*/) const {
+    return std::nullopt;
+  }
   /// A hint that these rows are read next, given a step ahead. It should start to fetch them
   /// without waiting, and is otherwise bound like `read`.
   virtual void expect(std::span<const std::int64_t> /*rows*/) const {}

@@ -48,7 +48,12 @@ Stage store_stage(std::vector<Extent> loops, Instruction value, const View& to) 
 bool place_result(const Tensor& unit, const Fusion& fusion, Places& places) {
   const auto destination = fusion.destinations.find(id(unit));
   if (destination == fusion.destinations.end()) {
-    places.allocate(unit);
+    const auto heir = fusion.heirs.find(id(unit));
+    if (heir == fusion.heirs.end()) {
+      places.allocate(unit);
+    } else {
+      places.bind(unit, places.view_of(heir->second));
+    }
     return false;
   }
   places.bind(unit, places.view_of(destination->second->inputs[0]));

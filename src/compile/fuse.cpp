@@ -1,6 +1,7 @@
 #include "compile/fuse.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "compile/schedule.hpp"
 #include "graph/domain.hpp"
@@ -141,6 +142,40 @@ const Node* sampled_pattern(const Tensor& product, const BackwardSchedule& sched
   return pattern;
 }
 
+/// Pairs stored results with operands that die in the same dense kernel and are read in step with
+/// them. That spares memory, and fetching the lines that are about to be written.
+void find_heirs(Fusion& fusion) {
+  NodeSet read_later;
+  for (const Kernel& kernel : std::views::reverse(fusion.kernels)) {
+    Tensors operands;
+    for (const Tensor& unit : kernel.units) {
+      for (const auto& [operand, streamed] : reads_of(unit)) {
+        if (streamed && !operand->is_view() && kernel.pattern == nullptr) {
+          operands.push_back(operand);
+        } else {
+          read_later.insert(id(storage_of(operand)));
+        }
+      }
+    }
+    const auto has_own_memory = [&](const Tensor& x) {
+      return fusion.stored.contains(id(x)) && !fusion.destinations.contains(id(x));
+    };
+    for (const Tensor& unit : kernel.units) {
+      const auto suits = [&](const Tensor& x) {
+        const bool is_computed = x->op == Op::Elementwise || x->op == Op::Matmul;
+        return is_computed && has_own_memory(x) && !read_later.contains(id(x)) &&
+               x.dtype() == unit.dtype() && x.shape() == unit.shape() &&
+               std::ranges::count(kernel.units, id(x), id) == 0;
+      };
+      const auto found = std::ranges::find_if(operands, suits);
+      if (unit->op != Op::Elementwise || !has_own_memory(unit) || found == operands.end()) continue;
+      fusion.heirs[id(unit)] = *found;
+      read_later.insert(id(*found));
+    }
+    for (const Tensor& operand : operands) read_later.insert(id(storage_of(operand)));
+  }
+}
+
 }  // namespace
 
 bool is_computed_at(const Node& pattern, const Tensor& x) {
@@ -193,6 +228,7 @@ Fusion fuse(const Tensors& effects) {
     fusion.kernels.push_back(std::move(kernel));
   }
   std::ranges::reverse(fusion.kernels);
+  find_heirs(fusion);
   return fusion;
 }
 

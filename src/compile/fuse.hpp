@@ -23,7 +23,9 @@ struct Fusion {
   NodeSet stored;
   /// Assignments that need no code, by the unit that can write straight to their target.
   NodeMap<Tensor> destinations;
-  /// Likewise the targets into which scans stack, by the scan and the number of its result.
+  /// Stored units that overwrite one of their kernel's operands, which nothing reads after it.
+  NodeMap<Tensor> heirs;
+  /// The targets into which scans stack, by the scan and the number of its result.
   std::map<std::pair<const Node*, int>, Tensor> stacks;
 };
 

@@ -17,6 +17,10 @@ bool runs_whole(const Tensor& unit, const Target& target) {
   return unit->op == Op::Scan || suits_library(unit, target);
 }
 
+bool sums_sparse_rows(const Tensor& unit) {
+  return unit->op == Op::Reduce && unit->inputs[0]->op == Op::Sparse && is_unit(unit.shape()[1]);
+}
+
 /// A nest that is still taking in units.
 class GrowingNest {
  public:
@@ -43,7 +47,8 @@ class GrowingNest {
       if (wanted != axis || axis == no_axis) return false;
     }
     const Footprint footprint(unit, loop, transients_, target_);
-    if (would_swell(unit, footprint) || would_pin(unit, footprint)) return false;
+    if (would_swell(unit, footprint) || would_cut_rows(unit, loop) || would_pin(unit, footprint))
+      return false;
     if (!footprint.feasible() || std::ranges::any_of(footprint.reads, [&](const Access& read) {
           return could_see_update(read);
         })) {
@@ -68,10 +73,15 @@ class GrowingNest {
     if (nest_.units.empty() || slices.bytes <= most_growth * nest_.slices.bytes) return false;
     const auto dwarfs = [&](const Axis& axis) { return axis.size > most_growth * axis_.size; };
     const bool is_optional = accesses_[id(unit)].empty();
-    if (slices.vectorised() && is_optional && std::ranges::any_of(domain_of(unit), dwarfs))
-      return true;
+    if (is_optional && std::ranges::any_of(domain_of(unit), dwarfs)) return true;
     return bytes_of(unit) <= target_.keep_bytes &&
            slices.thinnest_tile() * slices.bytes > target_.tile_bytes;
+  }
+
+  /// Nor should dense units cut the rows of a sparse one that shares nothing with them.
+  bool would_cut_rows(const Tensor& unit, int loop) {
+    return loop == 1 && sums_sparse_rows(unit) && !nest_.units.empty() &&
+           accesses_[id(unit)].empty();
   }
 
   /// Nor should it pin a larger value in memory, when it could be summed from that value's tiles.
@@ -123,6 +133,7 @@ class GrowingNest {
 /// The longest loop leaves the least that every tile must read or sum whole, so it is tried first.
 std::vector<int> loops_by_length(const Tensor& unit) {
   const Shape domain = domain_of(unit);
+  if (sums_sparse_rows(unit) && domain[0].size > 1) return {0};
   std::vector<int> loops(domain.size());
   std::iota(loops.begin(), loops.end(), 0);
   std::erase_if(loops, [&](int loop) { return domain[loop].size <= 1; });

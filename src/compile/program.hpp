@@ -122,6 +122,8 @@ struct Sink {
   Fn combine = Fn::Copy;
   View view;
   Lookup lookup{};
+  /// A value to multiply it by first. Only a back end sets it, in a copy of its own.
+  int factor = -1;
 };
 
 /// A fused elementwise kernel. For each element, all loads come before any sink.

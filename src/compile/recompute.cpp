@@ -37,10 +37,9 @@ bool sums_longest_loop(const Tensor& x) {
 }  // namespace
 
 Transients::Transients(const Tensors& effects, const Target& target, Kept kept)
-    : kept_(std::move(kept)) {
+    : kept_(std::move(kept)), written_(written_by(effects)) {
   const Tensors order = topological_order(effects);
-  const NodeSet written = written_by(effects);
-  const auto may_change = [&](const Tensor& x) { return written.contains(id(viewed(x))); };
+  const auto may_change = [&](const Tensor& x) { return is_written(viewed(x)); };
 
   // The gradient of a maximum finds the winners by equality, which a product that was recomputed in
   // other tiles could miss by a rounding.

@@ -19,6 +19,7 @@ class Transients {
   Transients(const Tensors& effects, const Target& target, Kept kept);
 
   bool contains(const Tensor& x) const { return chains_.contains(id(x)); }
+  bool is_written(const Tensor& variable) const { return written_.contains(id(variable)); }
   /// The transients under some units and what those read, each after its inputs.
   Tensors cone(const Tensors& units) const;
   /// The units and leaves that a unit reads, through any transients between.
@@ -32,6 +33,7 @@ class Transients {
   /// The longest chain of transients that ends in each.
   NodeMap<int> chains_;
   Kept kept_;
+  NodeSet written_;
 };
 
 /// Whether a transient takes work to compute, unlike a view or a broadcast.

@@ -14,6 +14,8 @@ struct Target {
   std::int64_t work_per_worker = 100'000;
   /// The size to aim for in a tile's largest value.
   std::int64_t tile_bytes = std::int64_t{128} << 10;
+  /// It may be twice that, if all of the tile's values then fit in this much.
+  std::int64_t cache_bytes = 0;
   /// A larger value is computed again by each tile loop that needs it,
   std::int64_t keep_bytes = std::int64_t{1} << 20;
   /// unless the program would then do more than this many times the least work.

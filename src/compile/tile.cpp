@@ -29,10 +29,15 @@ std::optional<Tiling> choose_tiling(const Nest& nest, const Target& target) {
   const std::int64_t by_memory =
       std::min(target.partial_bytes / std::max<std::int64_t>(nest.partial_bytes, 1),
                2 * size * nest.slices.bytes / std::max<std::int64_t>(target.workspace_bytes, 1));
-  // Each tile passes over the partial results, so it must not be small beside them.
-  const std::int64_t tile_bytes = std::max(target.tile_bytes, nest.partial_bytes / 16);
-  const std::int64_t largest =
-      std::max<std::int64_t>(tile_bytes / std::max<std::int64_t>(nest.slices.bytes, 1), 1);
+  const std::int64_t slice_bytes = std::max<std::int64_t>(nest.slices.bytes, 1);
+  const std::int64_t usual = target.tile_bytes / slice_bytes;
+  // A loop with few values has room in the cache for longer rows. Yet the tiles of all workers are
+  // to stay small beside the whole. And each passes over the partial results, so it must not be
+  // small beside those.
+  const std::int64_t roomy = target.cache_bytes / std::max<std::int64_t>(nest.frame_bytes, 1);
+  const std::int64_t modest = std::max(size / 4, (std::int64_t{12} << 10) / slice_bytes);
+  const std::int64_t largest = std::max({std::min(std::clamp(roomy, usual, 2 * usual), modest),
+                                         nest.partial_bytes / 16 / slice_bytes, std::int64_t{1}});
   const std::int64_t frame = std::max(largest, nest.slices.thinnest_tile()) * nest.frame_bytes;
   const std::int64_t by_frames =
       target.frame_bytes / std::max<std::int64_t>(frame - target.on_chip_bytes, 1);
@@ -88,6 +93,7 @@ class SectionBuilder {
     section_.tiling = choose_tiling(nest, target);
     if (section_.tiling) tiling_ = &*section_.tiling;
     for (const Tensor& unit : nest.units) members_.insert(id(unit));
+    for (const Tensor& x : transients.cone(nest.units)) at_hand_.insert(id(x));
   }
 
   Section build() {
@@ -152,8 +158,24 @@ class SectionBuilder {
       inputs[0] = read(inputs[0], viewed_axis(x, axis));
       return with_inputs(x, std::move(inputs), shape_of(x, axis));
     }
-    if (transients_.contains(x) && !x->is_view() && can_tile(x, axis)) return compute(x, axis);
+    if ((transients_.contains(x) && !x->is_view() && can_tile(x, axis)) || is_cheaper_than_kept(x))
+      return compute(x, axis);
     return window(read(x, no_axis), axis, tiling_->begin, tile_axis());
+  }
+
+  /// Whether `x` is one cheap op on values that this loop reads anyway, or that last.
+  bool is_cheaper_than_kept(const Tensor& x) const {
+    const auto is_at_hand = [&](const Tensor& input) {
+      if (input->is_leaf()) return !transients_.is_written(input);
+      return at_hand_.contains(id(input)) && !transients_.contains(input) &&
+             !members_.contains(id(input));
+    };
+    if (x->op != Op::Elementwise || members_.contains(id(x))) return false;
+    const bool reads_leaves =
+        std::ranges::all_of(x->inputs, [](auto& in) { return in->is_leaf(); });
+    const int cost = info(x->fn()).cost;
+    return cost > 0 && cost <= (reads_leaves ? info(Fn::Exp).cost : 1) &&
+           std::ranges::all_of(x->inputs, is_at_hand);
   }
 
   /// Each worker combines its own tiles, and the workers' results are then joined in order.
@@ -188,6 +210,7 @@ class SectionBuilder {
   Section section_;
   Tiling* tiling_ = nullptr;
   NodeSet members_;
+  NodeSet at_hand_;
   std::map<std::pair<const Node*, int>, Tensor> built_;
 };
 

@@ -47,6 +47,9 @@ void along_row(const Access& access, std::int64_t row, std::int64_t columns, Vis
     with_lookup([=](std::int64_t) { return start; });
   } else if (access.nonzeros == nullptr) {
     with_lookup([=](std::int64_t j) { return start + j * column_stride; });
+  } else if (column_stride == 0) {
+    const std::int32_t* rows = access.nonzeros->rows;
+    with_lookup([=](std::int64_t j) { return start + rows[j] * row_stride; });
   } else {
     const std::int32_t* rows = access.nonzeros->rows;
     const std::int32_t* at = access.nonzeros->columns;
@@ -79,16 +82,6 @@ void gather_as(const Access& from, const Block& to, BlockSize size) {
       along_row(from, row, size.columns,
                 [=](std::int64_t j, std::int64_t at) { out[j] = buffer[at]; });
     }
-  }
-}
-
-template <class T>
-void spread_as(const Access& from, const Block& to, std::int64_t rows) {
-  const auto* first = reinterpret_cast<const T*>(from.buffer) + from.position;
-  const std::int64_t stride = from.row_stride;
-  const Block out = to;
-  for (std::int64_t row = 0; row < rows; ++row) {
-    std::fill_n(out.row<T>(row), vector_bytes / sizeof(T), T{first[row * stride]});
   }
 }
 
@@ -128,10 +121,6 @@ std::int64_t Access::row_start(std::int64_t row) const {
 
 void gather(const Access& from, std::int64_t element_bytes, const Block& to, BlockSize size) {
   element_bytes == 4 ? gather_as<float>(from, to, size) : gather_as<double>(from, to, size);
-}
-
-void spread(const Access& from, std::int64_t element_bytes, const Block& to, std::int64_t rows) {
-  element_bytes == 4 ? spread_as<float>(from, to, rows) : spread_as<double>(from, to, rows);
 }
 
 void write_positions(const Access& of, const Block& to, BlockSize size) {

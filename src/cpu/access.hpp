@@ -30,7 +30,9 @@ struct Access {
 
 void gather(const Access& from, std::int64_t element_bytes, const Block& to, BlockSize size);
 /// Fills one vector a row with the row's first element.
-void spread(const Access& from, std::int64_t element_bytes, const Block& to, std::int64_t rows);
+using Spread = void (*)(const Access& from, std::int64_t element_bytes, const Block& to,
+                        std::int64_t rows);
+Spread spread_kernel();
 void write_positions(const Access& of, const Block& to, BlockSize size);
 /// One element at a time, in order, so places may repeat.
 void scatter(const Block& from, Fn combine, std::int64_t element_bytes, const Access& to,

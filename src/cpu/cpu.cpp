@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <system_error>
 
+#include "cpu/cores.hpp"
 #include "cpu/executable.hpp"
 #include "ppl/error.hpp"
 
@@ -14,6 +15,7 @@ namespace ppl::cpu {
 namespace {
 
 constexpr int most_threads = 1024;
+constexpr std::int64_t least_for_huge_pages = 8 << 20;
 
 /// Mapped rather than taken from the heap, so that destroying it returns the memory to the system.
 class CpuArena : public Arena {
@@ -24,6 +26,8 @@ class CpuArena : public Arena {
       throw FitError(
           fmt::format("cannot allocate the arena: {}", std::generic_category().message(errno)));
     }
+    // Columns and scattered rows each lie on a page of their own, unless the pages are huge.
+    if (bytes >= least_for_huge_pages) madvise(memory, bytes, MADV_HUGEPAGE);
     memory_ = static_cast<std::byte*>(memory);
   }
   CpuArena(const CpuArena&) = delete;
@@ -42,6 +46,8 @@ class CpuArena : public Arena {
 
   std::span<std::byte> begin_inputs() override { return {memory_, memory_ + input_bytes_}; }
   void send_inputs() override {}
+  int host_threads() const override { return pool_.threads(); }
+  void share(int count, const std::function<void(int)>& task) override { pool_.run(count, task); }
 
   std::unique_ptr<Executable> load(const Program& program, const Placement& placement) override {
     return make_executable(program, Binder(program, placement, memory_), pool_);
@@ -68,7 +74,10 @@ class CpuDevice : public Device {
   Target target() const override {
     // A tile's few values fit in L2, and many threads take smaller ones to keep the total down.
     const std::int64_t tile_bytes = std::clamp((1 << 20) / threads_, 32 << 10, 128 << 10);
-    return {.workers = threads_, .tile_bytes = tile_bytes, .workspace_bytes = workspace_bytes};
+    return {.workers = threads_,
+            .tile_bytes = tile_bytes,
+            .cache_bytes = 8 * tile_bytes,
+            .workspace_bytes = workspace_bytes};
   }
 
   std::unique_ptr<Arena> allocate(std::int64_t bytes, std::int64_t input_bytes) override {

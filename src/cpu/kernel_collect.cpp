@@ -27,6 +27,17 @@ HWY_INLINE std::int64_t window_start(const NonzeroWalk& walk) {
          walk.columns;
 }
 
+/// The rows are more streams than the processor follows by itself.
+HWY_INLINE void prefetch_ahead(const NonzeroWalk& walk) {
+  constexpr std::int64_t rows_ahead = 12;
+  const std::int64_t row = std::min(walk.row + rows_ahead, walk.size.rows - 1);
+  const std::int64_t next = std::clamp(walk.cursors[row], walk.offsets[row], walk.offsets[row + 1]);
+  for (const std::int64_t entry : {next, next + vector_lanes - 1}) {
+    __builtin_prefetch(walk.columns + entry);
+    __builtin_prefetch(walk.values + entry);
+  }
+}
+
 void collect(NonzeroWalk& state, std::int64_t capacity, Nonzeros& out) {
   constexpr std::int64_t width = lanes<std::int32_t>;
   const Tag<std::int32_t> tag;
@@ -48,9 +59,16 @@ void collect(NonzeroWalk& state, std::int64_t capacity, Nonzeros& out) {
     count += taken;
     walk.position += taken;
     if (taken == width) continue;
-    if (walk.cursors != nullptr) walk.cursors[walk.row] = walk.position;
+    if (walk.cursors != nullptr) {
+      walk.cursors[walk.row] = walk.position;
+      prefetch_ahead(walk);
+    }
     walk.position = -1;
     ++walk.row;
+    // A long row keeps its last block to itself, where a sum needs no scatter.
+    if (count > 0 && state.row == walk.row - 1 &&
+        (count >= 16 * vector_lanes || state.position >= 0))
+      break;
   }
   state = walk;
   out.count = count;

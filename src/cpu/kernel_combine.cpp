@@ -1,4 +1,5 @@
-// Stores and reductions of a block.
+// Stores, reductions and broadcasts of a block.
+#include "cpu/access.hpp"
 #include "cpu/simd.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -19,20 +20,42 @@ HWY_INLINE V combined(V old, V value) {
   return value;
 }
 
+template <class T>
+HWY_INLINE Lanes<T> vector_at(const Block& block, std::int64_t row, std::int64_t column) {
+  return load(block.row<T>(row) + (column & block.column_mask));
+}
+
+/// All rows into one, which stays in registers meanwhile. `term` gives a vector of a row.
+template <Fn F, class T>
+HWY_INLINE void combine_down(const auto& term, T* out, BlockSize size) {
+  for (std::int64_t i = 0; i < size.columns; i += lanes<T>) {
+    Lanes<T> even = load(out + i);
+    Lanes<T> odd = F == Fn::Add ? Lanes<T>(0) : even;
+    std::int64_t row = 0;
+    for (; row + 2 <= size.rows; row += 2) {
+      even = combined<F>(even, term(row, i));
+      odd = combined<F>(odd, term(row + 1, i));
+    }
+    even = combined<F>(even, odd);
+    store_first(row < size.rows ? combined<F>(even, term(row, i)) : even, size.columns - i,
+                out + i);
+  }
+}
+
 template <Fn F, class T>
 void combine_elements(const Block& source, const Block& target, BlockSize size) {
   const Block from = source;
   const Block to = target;
+  const auto term = [from](std::int64_t row, std::int64_t i)
+                        HWY_ATTR { return vector_at<T>(from, row, i); };
+  if (to.row_bytes == 0 && size.rows > 1) return combine_down<F>(term, to.row<T>(0), size);
   for (std::int64_t row = 0; row < size.rows; ++row) {
-    const T* values = from.row<T>(row);
     T* out = to.row<T>(row);
     std::int64_t i = 0;
-    for (; i + lanes<T> <= size.columns; i += lanes<T>) {
-      store(combined<F>(load(out + i), load(values + (i & from.column_mask))), out + i);
-    }
-    if (i == size.columns) continue;
-    const Lanes<T> last = combined<F>(load(out + i), load(values + (i & from.column_mask)));
-    store_first(last, size.columns - i, out + i);
+    for (; i + lanes<T> <= size.columns; i += lanes<T>)
+      store(combined<F>(load(out + i), term(row, i)), out + i);
+    if (i < size.columns)
+      store_first(combined<F>(load(out + i), term(row, i)), size.columns - i, out + i);
   }
 }
 
@@ -44,24 +67,21 @@ HWY_INLINE T across_lanes(Lanes<T> x) {
 }
 
 template <Fn F, class T>
-void combine_rows(const Block& source, const Block& target, BlockSize size) {
-  const Block from = source;
-  const Block to = target;
+HWY_INLINE void combine_along(const auto& term, Block to, BlockSize size) {
   const Lanes<T> neutral = F == Fn::Add ? Lanes<T>(0) : -infinity<Lanes<T>>();
+  const std::int64_t whole = size.columns / lanes<T> * lanes<T>;
+  const Mask<T> inside = first_lanes<T>(size.columns - whole);
   // Two chains hide the latency of each.
   Lanes<T> even = neutral;
   Lanes<T> odd = neutral;
   for (std::int64_t row = 0; row < size.rows; ++row) {
-    const T* values = from.row<T>(row);
     std::int64_t i = 0;
     for (; i + 2 * lanes<T> <= size.columns; i += 2 * lanes<T>) {
-      even = combined<F>(even, load(values + (i & from.column_mask)));
-      odd = combined<F>(odd, load(values + ((i + lanes<T>)&from.column_mask)));
+      even = combined<F>(even, term(row, i));
+      odd = combined<F>(odd, term(row, i + lanes<T>));
     }
-    for (; i < size.columns; i += lanes<T>) {
-      const Mask<T> inside = first_lanes<T>(std::min(size.columns - i, lanes<T>));
-      even = combined<F>(even, select(inside, load(values + (i & from.column_mask)), neutral));
-    }
+    if (i < whole) even = combined<F>(even, term(row, i));
+    if (whole < size.columns) odd = combined<F>(odd, select(inside, term(row, whole), neutral));
     if (to.row_bytes == 0 && row + 1 < size.rows) continue;
     T& out = *to.row<T>(row);
     out = combined<F>(out, across_lanes<F>(combined<F>(even, odd)));
@@ -69,9 +89,26 @@ void combine_rows(const Block& source, const Block& target, BlockSize size) {
   }
 }
 
+template <Fn F, class T>
+void combine_rows(const Block& source, const Block& target, BlockSize size) {
+  const auto term = [from = source](std::int64_t row, std::int64_t i)
+                        HWY_ATTR { return vector_at<T>(from, row, i); };
+  combine_along<F, T>(term, target, size);
+}
+
+template <class T>
+void add_products(const Block& left, const Block& right, const Block& to, BlockSize size,
+                  bool along_rows) {
+  const auto term = [a = left, b = right](std::int64_t row, std::int64_t i)
+                        HWY_ATTR { return vector_at<T>(a, row, i) * vector_at<T>(b, row, i); };
+  along_rows ? combine_along<Fn::Add, T>(term, to, size)
+             : combine_down<Fn::Add>(term, to.row<T>(0), size);
+}
+
 template <class T>
 CombineKernels combine_on(Fn combine) {
-  if (combine == Fn::Add) return {combine_elements<Fn::Add, T>, combine_rows<Fn::Add, T>};
+  if (combine == Fn::Add)
+    return {combine_elements<Fn::Add, T>, combine_rows<Fn::Add, T>, add_products<T>};
   if (combine == Fn::Max) return {combine_elements<Fn::Max, T>, combine_rows<Fn::Max, T>};
   return {combine_elements<Fn::Copy, T>, nullptr};
 }
@@ -82,6 +119,23 @@ CombineKernels pick_combine(Fn combine, DType dtype) {
   return wide ? combine_on<double>(combine) : combine_on<float>(combine);
 }
 
+template <class T>
+HWY_INLINE void spread_as(const Access& from, Block to, std::int64_t rows) {
+  const auto* first = reinterpret_cast<const T*>(from.buffer) + from.position;
+  const std::int64_t stride = from.row_stride;
+  for (std::int64_t row = 0; row < rows; ++row) {
+    const Lanes<T> value = hn::Set(Tag<T>(), first[row * stride]);
+    for (std::size_t i = 0; i < vector_bytes / sizeof(T); i += lanes<T>)
+      store(value, to.row<T>(row) + i);
+  }
+}
+
+void spread(const Access& from, std::int64_t element_bytes, const Block& to, std::int64_t rows) {
+  element_bytes == 4 ? spread_as<float>(from, to, rows) : spread_as<double>(from, to, rows);
+}
+
+Spread pick_spread() { return spread; }
+
 }  // namespace
 }  // namespace ppl::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -90,6 +144,9 @@ HWY_AFTER_NAMESPACE();
 namespace ppl::cpu {
 
 HWY_EXPORT(pick_combine);
+HWY_EXPORT(pick_spread);
+
+Spread spread_kernel() { return HWY_DYNAMIC_DISPATCH(pick_spread)(); }
 
 CombineKernels combine_kernels(Fn combine, DType dtype) {
   return HWY_DYNAMIC_DISPATCH(pick_combine)(combine, dtype);

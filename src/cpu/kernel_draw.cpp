@@ -102,12 +102,12 @@ HWY_INLINE Lanes<T> unit(const std::uint32_t* words, double offset) {
 }
 
 template <Fn F, class T>
-HWY_INLINE void transform_words(const GroupWords& words, T* out) {
+HWY_INLINE void transform_words(const GroupWords& words, T* out, std::int64_t count = group) {
   if constexpr (F == Fn::Uniform) {
-    for (std::int64_t i = 0; i < group; i += lanes<T>) store(unit<T, 9>(&words[i], 0.5), out + i);
+    for (std::int64_t i = 0; i < count; i += lanes<T>) store(unit<T, 9>(&words[i], 0.5), out + i);
   } else {
 #pragma GCC unroll 2
-    for (std::int64_t pair = 0; pair < group; pair += 2 * counters) {
+    for (std::int64_t pair = 0; pair < count; pair += 2 * counters) {
       for (std::int64_t i = pair; i < pair + counters; i += lanes<T>) {
         Lanes<T> by_cosine(0);
         Lanes<T> by_sine(0);
@@ -181,13 +181,32 @@ HWY_INLINE void draw_scattered(draws::Place base, const Block& places, std::int6
   }
 }
 
+/// A few consecutive places in the first half of a group, as those of a small site are.
+template <Fn F, class T>
+HWY_INLINE void draw_few(draws::Place first, T* out, std::int64_t count) {
+  Counters at;
+  const std::int64_t start = first.index & -group;
+  const Tag<std::uint64_t> tag;
+  for (std::int64_t i = 0; i < counters; i += lanes<std::uint64_t>)
+    hn::StoreU(hn::Add(hn::Iota(tag, 0), hn::Set(tag, draws::counter_of(start) + i)), tag, &at[i]);
+  GroupWords words;
+  philox(first.key, at, first.stream, words);
+  std::array<T, group> all;
+  transform_words<F>(words, all.data(), group / 2);
+  for (std::int64_t i = 0; i < count; i += lanes<T>)
+    store(load(&all[first.index - start + i]), out + i);
+}
+
 template <Fn F, class T>
 void draw(const Operands& operands, BlockSize size) {
   const Block& places = operands.in(1);
   for (std::int64_t row = 0; row < size.rows; ++row) {
     const std::int64_t* first = places.row<std::int64_t>(row);
     const draws::Place at{operands.key, *operands.in(0).row<std::int64_t>(row), *first};
-    if (size.columns > counters && !places.is_uniform() && is_run(first, size.columns)) {
+    const bool runs = size.columns == 1 || (!places.is_uniform() && is_run(first, size.columns));
+    if (runs && (at.index & (group - 1)) + size.columns <= group / 2) {
+      draw_few<F>(at, operands.out.row<T>(row), size.columns);
+    } else if (runs && size.columns > 1) {
       draw_run<F>(at, size.columns, operands.out.row<T>(row));
     } else {
       draw_scattered<F>(at, places, row, size.columns, operands.out.row<T>(row));

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "graph/elementwise.hpp"
 
@@ -49,6 +50,52 @@ Apply draw_kernel(Fn fn, DType result);
 /// For the functions that loop, one number at a time and the same on every instruction set.
 Apply iterative_kernel(Fn fn, DType result);
 
+/// x86-64 and Arm both pass eight vectors in registers.
+inline constexpr std::int64_t strip_vectors = 8;
+
+/// Vectors that lie along a row, or down the rows.
+struct Strip {
+  std::byte* first = nullptr;
+  std::int64_t step = 0;
+};
+
+/// One op of a chain. A chain runs a strip at a time, and each link hands its result to the next in
+/// the processor's own registers. Its last link is `ChainKernels::end`.
+struct Link {
+  static constexpr int none = -1;
+  /// For a strip, and for one vector. Their real type depends on the instruction set.
+  using Code = std::array<void (*)(), 2>;
+
+  Code code{};
+  /// The numbers of the strips that hold its operands, and of the one that takes its result.
+  std::array<int, 3> in{};
+  int out = none;
+};
+
+struct Chain {
+  std::vector<Link> links;
+  /// The values that it reads and writes, each numbered as its block and its strip are: those that
+  /// move from strip to strip, and among them those that lie in buffers too large for a
+  /// core's own caches.
+  std::vector<int> moving;
+  std::vector<int> far;
+};
+
+struct ChainKernels {
+  /// Operand number `handed` comes from the link before, and number `fixed` is one vector
+  /// throughout. Either may be `Link::none`.
+  Link::Code (*link)(Fn fn, int handed, int fixed);
+  Link::Code end;
+  /// It reads and writes whole vectors, as an `Apply` does. The strips that do not move are set.
+  void (*run)(const Chain& chain, const Block* blocks, Strip* strips, BlockSize size);
+};
+ChainKernels chain_kernels(DType dtype);
+
+// The ops that are cheap beside a trip through memory. Truths are as wide as float32 alone.
+#define PPL_LINKS(X) \
+  X(Neg) X(Abs) X(Add) X(Sub) X(Mul) X(Max) X(Min) X(Gate) X(Guard) X(MulAdd) X(Sqrt) X(Div) X(Exp)
+#define PPL_FLOAT32_LINKS(X) X(Less) X(LessEqual) X(Equal) X(Where)
+
 /// One step of a program on single numbers. Each ends by running the next, so a program needs no
 /// loop, and its last step does nothing.
 struct ScalarOp {
@@ -67,6 +114,8 @@ struct CombineKernels {
   Combine elements;
   /// Each row into one element.
   Combine rows;
+  /// Adds up `a` times `b`: each row into one element, or else all rows into one row.
+  void (*products)(const Block& a, const Block& b, const Block& to, BlockSize, bool along_rows);
 };
 CombineKernels combine_kernels(Fn combine, DType dtype);
 

@@ -1,10 +1,12 @@
 // Runs a Map as a register program. It goes through the domain in blocks small enough for all their
-// registers to stay in L1, and each instruction is one call of a vector routine over the block.
+// registers to stay in L1, and each instruction, or each chain of cheap ones, is one call of a
+// vector routine over the block.
 #include <algorithm>
-#include <bit>
 #include <optional>
+#include <span>
 
 #include "cpu/access.hpp"
+#include "cpu/chains.hpp"
 #include "cpu/registers.hpp"
 #include "cpu/routine.hpp"
 #include "ppl/error.hpp"
@@ -16,7 +18,18 @@ using Kind = Instruction::Kind;
 
 /// What the registers of a block should take together. The rest of L1 is for what streams through.
 constexpr std::int64_t register_bytes = 16 << 10;
-constexpr std::int64_t most_block_elements = 1024;
+constexpr std::int64_t most_block_elements = 4096;
+
+std::int64_t block_for(std::int64_t element_bytes) {
+  if (element_bytes == 0) return std::int64_t{1} << 30;
+  if (vector_lanes * element_bytes > workspace_bytes - room_for_strips)
+    throw Error("an expression over sparse data has too many values alive at once; split it up");
+  const std::int64_t fitting =
+      std::clamp(register_bytes / element_bytes, vector_lanes, most_block_elements);
+  const std::int64_t granule =
+      fitting < strip_vectors * vector_lanes ? vector_lanes : strip_vectors * vector_lanes;
+  return fitting / granule * granule;
+}
 
 /// The blocks are over the last two loops, so there must be two.
 Map with_two_loops(Map map) {
@@ -49,6 +62,9 @@ struct Step {
   std::uint64_t key = 0;
   /// For a Load or a Position.
   int stream = -1;
+  /// For the first link of a chain: all of it.
+  Chain chain{};
+  decltype(ChainKernels::run) run_chain = nullptr;
 };
 
 struct Output {
@@ -56,6 +72,7 @@ struct Output {
   int stream;
   Fn combine;
   CombineKernels kernels;
+  int factor;
 };
 
 struct alignas(vector_bytes) Vector {
@@ -66,6 +83,9 @@ struct alignas(vector_bytes) Vector {
 struct alignas(vector_bytes) Cursor {
   /// For each instruction: where its value is. Spare entries keep workers off each other's lines.
   std::vector<Block> values;
+  std::vector<Strip> strips;
+  /// Room for the values that are fixed.
+  std::vector<Vector> fixed;
   /// For each stream: the position of the first element of the last two loops.
   std::vector<std::int64_t> origins;
   int worker = 0;
@@ -73,19 +93,15 @@ struct alignas(vector_bytes) Cursor {
   std::int64_t column = 0;
   BlockSize size;
   const Nonzeros* nonzeros = nullptr;
+  /// The columns of a block, as the registers were last laid out for.
+  std::int64_t laid_out = 0;
 };
 
 class MapRoutine : public Routine {
  public:
   MapRoutine(const Map& map, const Binder& bind) : workspace_(bind.workspace()) {
     const RegisterPlan plan = plan_registers(map);
-    const std::int64_t fitting = register_bytes / std::max<std::int64_t>(plan.element_bytes, 1);
-    block_ = std::clamp<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(fitting)),
-                                      vector_lanes, most_block_elements);
-    if (plan.element_bytes == 0) block_ = std::int64_t{1} << 30;
-    if (block_ * plan.element_bytes > workspace_bytes) {
-      throw Error("an expression over sparse data has too many values alive at once; split it up");
-    }
+    block_ = block_for(plan.element_bytes);
     for (const Extent& loop : map.loops) loops_.push_back(bind(loop));
     if (map.pattern) pattern_ = bind(*map.pattern);
 
@@ -95,15 +111,22 @@ class MapRoutine : public Routine {
     };
     for (const Sink& sink : map.sinks) {
       outputs_.push_back({sink.value, add_stream(sink.view, sink.lookup), sink.combine,
-                          combine_kernels(sink.combine, sink.view.dtype)});
+                          combine_kernels(sink.combine, sink.view.dtype), sink.factor});
     }
-    for (std::size_t i = 0; i < map.code.size(); ++i) {
+    for (int i = 0; i < std::ssize(map.code); ++i) {
       const Instruction& instruction = map.code[i];
       Step& step =
           steps_.emplace_back(Step{instruction.kind, plan.homes[i], bytes_of(instruction.dtype)});
-      if (step.kind == Kind::Load || step.kind == Kind::Position) {
+      if (step.home.direct_sink >= 0) direct_.push_back(i);
+      if (step.kind == Kind::Immediate || step.kind == Kind::Nonzero || continues_chain(map, i))
+        continue;
+      (step.home.kind == Home::Kind::Fixed ? fixed_ : active_).push_back(i);
+      if (step.kind != Kind::Apply) {
         step.stream = add_stream(instruction.view, instruction.lookup);
-      } else if (step.kind == Kind::Apply) {
+      } else if (const std::optional<DType> dtype = link_type(map, i)) {
+        step.run_chain = chain_kernels(*dtype).run;
+        step.chain = chain_from(map, plan, i, chain_kernels(*dtype), bind);
+      } else {
         step.apply = apply_kernel(instruction.fn, instruction.dtype,
                                   map.code[instruction.operands.back()].dtype);
         std::ranges::copy(instruction.operands, step.operands.begin());
@@ -129,6 +152,8 @@ class MapRoutine : public Routine {
         for (std::size_t s = 0; s < streams_.size(); ++s)
           cursor.origins[s] += index * streams_[s].strides[loop];
       }
+      for (const int i : fixed_)
+        spread_(access(steps_[i].stream, cursor), steps_[i].element_bytes, cursor.values[i], 1);
       if (pattern_) {
         run_nonzeros(*pattern_, cursor, plane);
       } else {
@@ -140,18 +165,24 @@ class MapRoutine : public Routine {
  private:
   void prepare_cursors(const Map& map, int workers) {
     constexpr std::size_t spare = 8;
-    std::vector<Block> values(steps_.size() + spare);
-    immediates_.reserve(std::ranges::count(steps_, Kind::Immediate, &Step::kind));
-    for (std::size_t i = 0; i < steps_.size(); ++i) {
-      if (steps_[i].kind != Kind::Immediate) continue;
-      std::byte* bytes = immediates_.emplace_back().bytes.data();
-      for (std::int64_t lane = 0; lane < vector_bytes / steps_[i].element_bytes; ++lane) {
-        store_element(bytes, map.code[i].dtype, lane, map.code[i].immediate);
-      }
-      values[i] = {bytes, 0, 0};
-    }
+    const auto fixed = std::ranges::count(steps_, Home::Kind::Fixed,
+                                          [](const Step& step) { return step.home.kind; });
     for (int worker = 0; worker < workers; ++worker) {
-      cursors_.push_back({values, std::vector<std::int64_t>(streams_.size() + spare), worker});
+      Cursor& cursor = cursors_.emplace_back(Cursor{
+          std::vector<Block>(steps_.size() + spare), std::vector<Strip>(steps_.size() + spare),
+          std::vector<Vector>(fixed), std::vector<std::int64_t>(streams_.size() + spare), worker});
+      auto room = cursor.fixed.begin();
+      std::byte* strips = workspace_.of(worker) + workspace_bytes - room_for_strips;
+      for (std::size_t i = 0; i < steps_.size(); ++i) {
+        const Home& home = steps_[i].home;
+        if (home.kind == Home::Kind::Strip) cursor.strips[i] = {strips + home.slot, vector_bytes};
+        if (home.kind != Home::Kind::Fixed) continue;
+        std::byte* bytes = room++->bytes.data();
+        for (std::int64_t lane = 0; lane < vector_bytes / steps_[i].element_bytes; ++lane)
+          store_element(bytes, map.code[i].dtype, lane, map.code[i].immediate);
+        cursor.values[i] = {bytes, 0, 0};
+        cursor.strips[i] = {bytes, 0};
+      }
     }
   }
 
@@ -198,57 +229,77 @@ class MapRoutine : public Routine {
     block.row_bytes = at.row_stride * element_bytes;
   }
 
-  void run_block(Cursor& cursor) const {
-    const BlockSize size = cursor.size;
-    const std::int64_t pitch = round_up(size.columns, vector_lanes);
+  void lay_out(Cursor& cursor) const {
+    cursor.laid_out = cursor.size.columns;
+    const std::int64_t pitch = round_up(cursor.size.columns, vector_lanes);
     std::byte* registers = workspace_.of(cursor.worker);
-    Block* values = cursor.values.data();
-
     for (std::size_t i = 0; i < steps_.size(); ++i) {
       const Step& step = steps_[i];
-      if (step.kind == Kind::Immediate) continue;
-      Block& value = values[i];
-      value.data = registers + step.home.slot * block_;
-      value.row_bytes = pitch * step.element_bytes;
-      if (step.kind == Kind::Apply) {
-        if (step.home.direct_sink >= 0 && pitch == size.columns) {
-          point_at(access(outputs_[step.home.direct_sink].stream, cursor), step.element_bytes,
-                   value);
-        }
+      if (step.home.kind == Home::Kind::Fixed) continue;
+      // A pattern's values are its third register.
+      const std::int64_t slot = step.kind == Kind::Nonzero ? 8 : step.home.slot;
+      cursor.values[i].data = registers + slot * block_;
+      cursor.values[i].row_bytes = pitch * step.element_bytes;
+    }
+  }
+
+  void run_block(Cursor& cursor) const {
+    const BlockSize size = cursor.size;
+    // Non-zeros are one row, so their pitch does not matter.
+    if (cursor.laid_out == 0 || (cursor.laid_out != size.columns && !pattern_)) lay_out(cursor);
+    Block* values = cursor.values.data();
+    const bool has_whole_vectors = size.columns % vector_lanes == 0;
+    for (const int i : has_whole_vectors ? std::span(direct_) : std::span<const int>()) {
+      const Step& step = steps_[i];
+      point_at(access(outputs_[step.home.direct_sink].stream, cursor), step.element_bytes,
+               values[i]);
+    }
+
+    for (const int i : active_) {
+      const Step& step = steps_[i];
+      if (step.kind == Kind::Load) {
+        load(step, access(step.stream, cursor), values[i], size);
+      } else if (step.run_chain != nullptr) {
+        step.run_chain(step.chain, values, cursor.strips.data(), size);
+      } else if (step.kind == Kind::Apply) {
         const auto [a, b, c] = step.operands;
-        step.apply({value, {values + a, values + b, values + c}, step.key}, size);
-      } else if (step.kind == Kind::Load) {
-        load(step, access(step.stream, cursor), value, size);
-      } else if (step.kind == Kind::Position) {
-        write_positions(access(step.stream, cursor), value, size);
+        step.apply({values[i], {values + a, values + b, values + c}, step.key}, size);
       } else {
-        value.data = reinterpret_cast<std::byte*>(cursor.nonzeros->values);
+        write_positions(access(step.stream, cursor), values[i], size);
       }
     }
 
     for (int number = 0; number < std::ssize(outputs_); ++number) {
       const Output& output = outputs_[number];
       const Step& step = steps_[output.value];
-      if (step.home.direct_sink == number && pitch == size.columns) continue;
-      store(output, values[output.value], step.element_bytes, access(output.stream, cursor), size);
+      if (step.home.direct_sink == number && has_whole_vectors) continue;
+      Access to = access(output.stream, cursor);
+      if (output.factor < 0) {
+        store(output, values[output.value], step.element_bytes, to, size);
+        continue;
+      }
+      Block sums;
+      point_at(to, step.element_bytes, sums);
+      output.kernels.products(values[output.value], values[output.factor], sums, size,
+                              to.column_stride == 0);
     }
   }
 
   /// `value` arrives pointing at the instruction's register.
-  static void load(const Step& step, const Access& from, Block& value, BlockSize size) {
+  void load(const Step& step, const Access& from, Block& value, BlockSize size) const {
     if (step.home.kind == Home::Kind::InPlace) {
       point_at(from, step.element_bytes, value);
     } else if (step.home.kind == Home::Kind::Register) {
       gather(from, step.element_bytes, value, size);
     } else {
-      value.row_bytes = from.row_stride == 0 ? 0 : vector_bytes;
+      value.row_bytes = vector_bytes;
       value.column_mask = 0;
-      spread(from, step.element_bytes, value, from.row_stride == 0 ? 1 : size.rows);
+      spread_(from, step.element_bytes, value, size.rows);
     }
   }
 
-  static void store(const Output& output, const Block& value, std::int64_t element_bytes, Access to,
-                    BlockSize size) {
+  static void store(const Output& output, const Block& value, std::int64_t element_bytes,
+                    Access& to, BlockSize size) {
     // Non-zeros that all land on one element are an ordinary row to reduce.
     if (const Nonzeros* at = to.nonzeros;
         at != nullptr && to.column_stride == 0 &&
@@ -256,6 +307,7 @@ class MapRoutine : public Routine {
       to.position += at->rows[0] * to.row_stride;
       to.nonzeros = nullptr;
     }
+    if (size.columns == 1 && to.nonzeros == nullptr) to.column_stride = 1;
     const bool reduces = to.column_stride == 0 && output.kernels.rows != nullptr;
     if (!to.has_even_rows() || !(reduces || to.column_stride == 1)) {
       scatter(value, output.combine, element_bytes, to, size);
@@ -277,10 +329,15 @@ class MapRoutine : public Routine {
   std::optional<BoundPattern> pattern_;
   std::vector<Stream> streams_;
   std::vector<Step> steps_;
+  /// The steps that do something once a plane, those that do in each block, and those that may
+  /// write straight to a sink.
+  std::vector<int> fixed_;
+  std::vector<int> active_;
+  std::vector<int> direct_;
   std::vector<Output> outputs_;
-  std::vector<Vector> immediates_;
   std::vector<Cursor> cursors_;
   Address workspace_;
+  Spread spread_ = spread_kernel();
   /// The most elements in a block.
   std::int64_t block_ = 0;
 };
@@ -288,7 +345,8 @@ class MapRoutine : public Routine {
 }  // namespace
 
 std::unique_ptr<Routine> map_routine(const Map& map, const Binder& bind) {
-  return std::make_unique<MapRoutine>(with_two_loops(map), bind);
+  return std::make_unique<MapRoutine>(with_long_chains(with_sums_of_products(with_two_loops(map))),
+                                      bind);
 }
 
 }  // namespace ppl::cpu

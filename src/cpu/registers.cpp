@@ -4,6 +4,8 @@
 #include <map>
 #include <utility>
 
+#include "cpu/chains.hpp"
+
 namespace ppl::cpu {
 namespace {
 
@@ -23,17 +25,30 @@ std::vector<int> last_uses(const Map& map) {
   }
   for (const Sink& sink : map.sinks) {
     last[sink.value] = end;
+    if (sink.factor >= 0) last[sink.factor] = end;
     if (sink.lookup.used()) last[sink.lookup.index] = end;
   }
   return last;
 }
 
+/// The last link of the chain that an instruction is in, or else itself.
+int end_of_chain(const Map& map, int instruction) {
+  while (instruction < std::ssize(map.code) && continues_chain(map, instruction + 1)) ++instruction;
+  return instruction;
+}
+
 Home::Kind home_of(const Map& map, int value, int last_use) {
   const Instruction& instruction = map.code[value];
-  if (instruction.kind == Kind::Immediate) return Home::Kind::Immediate;
+  if (instruction.kind == Kind::Immediate) return Home::Kind::Fixed;
+  if (last_use > value && last_use <= end_of_chain(map, value)) {
+    const bool is_handed =
+        last_use == value + 1 && std::ranges::count(map.code[last_use].operands, value) == 1;
+    return is_handed ? Home::Kind::Handed : Home::Kind::Strip;
+  }
   if (instruction.kind != Kind::Load || instruction.lookup.used()) return Home::Kind::Register;
   const std::vector<std::int64_t>& strides = instruction.view.strides;
-  if (strides.back() == 0 && (!map.pattern || strides.front() == 0)) return Home::Kind::Uniform;
+  if (strides.back() == 0 && strides[strides.size() - 2] == 0) return Home::Kind::Fixed;
+  if (strides.back() == 0 && !map.pattern) return Home::Kind::Uniform;
   const auto overwrites = [&](const Sink& sink) {
     return sink.view.buffer == instruction.view.buffer;
   };
@@ -67,21 +82,31 @@ RegisterPlan plan_registers(const Map& map) {
            (kind == Home::Kind::Register || kind == Home::Kind::Uniform);
   };
 
+  std::vector<std::int64_t> free_strips;
+  for (std::int64_t slot = room_for_strips; slot > 0;) free_strips.push_back(slot -= strip_bytes);
+
+  std::vector<int> freed = last;
   for (int i = 0; i < std::ssize(map.code); ++i) {
     Home& home = plan.homes[i];
     home.kind = home_of(map, i, last[i]);
-    if (has_register(i)) {
-      const std::int64_t width = bytes_of(map.code[i].dtype);
-      std::vector<std::int64_t>& free = free_by_width[width];
-      if (free.empty())
-        free.push_back(std::exchange(plan.element_bytes, plan.element_bytes + width));
-      home.slot = free.back();
-      free.pop_back();
+    if (home.kind == Home::Kind::Strip && free_strips.empty()) home.kind = Home::Kind::Register;
+    // A chain comes back to it for each strip, and would lay other values out otherwise.
+    if (home.kind == Home::Kind::Uniform) freed[i] = end_of_chain(map, last[i]);
+    const auto pool_of = [&](int value) -> std::vector<std::int64_t>* {
+      if (plan.homes[value].kind == Home::Kind::Strip) return &free_strips;
+      return has_register(value) ? &free_by_width[bytes_of(map.code[value].dtype)] : nullptr;
+    };
+    if (std::vector<std::int64_t>* free = pool_of(i)) {
+      if (free->empty())
+        free->push_back(
+            std::exchange(plan.element_bytes, plan.element_bytes + bytes_of(map.code[i].dtype)));
+      home.slot = free->back();
+      free->pop_back();
     }
     // Freed only now, so that a result never shares a register with its operands.
     for (int value = 0; value <= i; ++value) {
-      if (last[value] != i || !has_register(value)) continue;
-      free_by_width[bytes_of(map.code[value].dtype)].push_back(plan.homes[value].slot);
+      if (freed[value] == i && pool_of(value) != nullptr)
+        pool_of(value)->push_back(plan.homes[value].slot);
     }
   }
 

@@ -5,19 +5,26 @@
 #include <vector>
 
 #include "compile/program.hpp"
+#include "cpu/kernels.hpp"
 
 namespace ppl::cpu {
 
+inline constexpr std::int64_t strip_bytes = strip_vectors * vector_bytes;
+/// The end of a workspace is for values that one chain alone reads.
+inline constexpr std::int64_t room_for_strips = 16 * strip_bytes;
+
 struct Home {
   enum class Kind : std::uint8_t {
-    Immediate,  ///< A vector that was filled once.
-    InPlace,    ///< Contiguous rows of its buffer, read where they are.
-    Uniform,    ///< One value a row, spread over a vector.
+    Fixed,    ///< One number, in a vector of its own.
+    InPlace,  ///< Contiguous rows of its buffer, read where they are.
+    Uniform,  ///< One value a row, spread over a vector.
+    Handed,   ///< To the next link of its chain, which alone reads it.
+    Strip,    ///< Kept for later links of its chain, which alone read it.
     Register,
   };
 
   Kind kind = Kind::Register;
-  /// The byte offset of its register, for each element of a block.
+  /// The byte offset of its strip, or of its register for each element of a block.
   std::int64_t slot = 0;
   /// A sink whose target the op may write straight to, when the block is of whole vectors.
   int direct_sink = -1;

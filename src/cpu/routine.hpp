@@ -89,6 +89,7 @@ class Binder {
   BoundExtent operator()(const Extent& extent) const;
   BoundView operator()(const View& view) const;
   BoundPattern operator()(const Pattern& pattern) const;
+  std::int64_t bytes(BufferId buffer) const { return bytes_of(program_.buffers[buffer].value); }
   Address workspace() const { return {arena_ + placement_.scratch, program_.workspace_bytes}; }
   /// Null unless the kernels are to be timed.
   Timings* timings() const { return timings_; }

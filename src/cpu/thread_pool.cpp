@@ -1,9 +1,7 @@
 #include "cpu/thread_pool.hpp"
 
 #include <hwy/cache_control.h>
-#include <sched.h>
 
-#include <algorithm>
 #include <chrono>
 #include <system_error>
 
@@ -28,12 +26,6 @@ bool spin(const Done& done) {
 }
 
 }  // namespace
-
-int available_cores() {
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
-  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
-}
 
 ThreadPool::~ThreadPool() {
   stopping_ = true;

@@ -8,9 +8,6 @@
 
 namespace ppl::cpu {
 
-/// The cores that this process may run on.
-int available_cores();
-
 class ThreadPool {
  public:
   ThreadPool() = default;
@@ -20,6 +17,7 @@ class ThreadPool {
 
   /// Starts helpers until there are this many threads, the caller's included.
   void reserve(int threads);
+  int threads() const { return static_cast<int>(helpers_.size()) + 1; }
 
   /// Calls `task(i)` for each i below `count`, and waits for them. Any thread may take any of them,
   /// so a helper that gets no core holds nothing up.

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <span>
@@ -72,6 +73,12 @@ class Arena {
   /// held before is unspecified.
   virtual std::span<std::byte> begin_inputs() = 0;
   virtual void send_inputs() = 0;
+  /// How many host threads may prepare them.
+  virtual int host_threads() const { return 1; }
+  /// Calls `task` with each number below `count` on those, and waits. It must not throw.
+  virtual void share(int count, const std::function<void(int)>& task) {
+    for (int i = 0; i < count; ++i) task(i);
+  }
 
   virtual std::unique_ptr<Executable> load(const Program& program, const Placement& placement) = 0;
   /// Each run then adds to `timings.kernels`, if the device can tell them apart.

@@ -128,6 +128,8 @@ class BorrowedDense final : public BorrowedRows {
 
   void read(std::span<const std::int64_t> rows, const RowBuffers& out) const override {
     with_elements(values_, [&](const auto* elements) {
+      if (info().layout == Layout::Dense && (shape_.column_stride == 1 || shape_.columns == 1))
+        return copy_rows(elements, rows, out.values);
       fill(rows, out, [&](std::int64_t row, const auto& put) {
         for (std::int64_t column = 0; column < shape_.columns; ++column)
           put(column, static_cast<float>(elements[place(row, column)]));
@@ -138,6 +140,31 @@ class BorrowedDense final : public BorrowedRows {
  private:
   std::int64_t place(std::int64_t row, std::int64_t column) const {
     return shape_.first + row * shape_.row_stride + column * shape_.column_stride;
+  }
+
+  /// Short rows are fetched well ahead, since each waits for memory anew.
+  template <class T>
+  void copy_rows(const T* elements, std::span<const std::int64_t> rows,
+                 std::span<float> out) const {
+    const std::int64_t width = shape_.columns;
+    check_rows(info(), rows);
+    check_room(info(), "values", out.size(), rows.size() * width);
+    const std::int64_t fetched = std::min<std::int64_t>(width * sizeof(T), 512);
+    const std::size_t ahead = 2048 / (fetched + 32);
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      if (i + ahead < rows.size()) {
+        const auto* next = reinterpret_cast<const std::byte*>(elements + place(rows[i + ahead], 0));
+        for (std::int64_t byte = 0; byte < fetched - std::int64_t{sizeof(T)}; byte += 64)
+          __builtin_prefetch(next + byte, 0, 2);
+        __builtin_prefetch(next + fetched - 1, 0, 2);
+      }
+      const T* row = elements + place(rows[i], 0);
+      if (width == 1) {
+        out[i] = static_cast<float>(*row);
+      } else {
+        std::copy_n(row, width, &out[i * width]);
+      }
+    }
   }
 
   // In doubles, which cannot overflow, and are exact for any size that memory can have.

@@ -51,7 +51,8 @@ Tensor Data::tensor() const {
                 facts_from(info()));
 }
 
-DataFeed::DataFeed(Data data, const Axis& rows) : data_(std::move(data)) {
+DataFeed::DataFeed(Data data, const Axis& rows)
+    : data_(std::move(data)), read_(data_.info(), rows.size) {
   const DataInfo& info = data_.info();
   const Shape shape{rows, info.columns};
   if (info.layout == Layout::Dense) {
@@ -76,7 +77,7 @@ void DataFeed::fill(const Job& job, const Inputs& inputs,
   } else {
     room.values = room.values.first(rows.size() * data_.columns());
   }
-  data_.source().read(rows, room);
+  read_(data_.source(), rows, room, inputs.arena());
 }
 
 }  // namespace ppl

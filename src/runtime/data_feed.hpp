@@ -5,6 +5,7 @@
 
 #include "ppl/data.hpp"
 #include "runtime/machine.hpp"
+#include "runtime/shared_read.hpp"
 
 namespace ppl {
 
@@ -19,6 +20,7 @@ class DataFeed {
 
  private:
   Data data_;
+  mutable SharedRead read_;
   Tensor offsets_, columns_, values_;
   Tensor value_;
 };

@@ -204,7 +204,7 @@ void Machine::run_timed(Job& job, const std::function<void(const Inputs&)>& feed
                         std::size_t phases) {
   Timings& timings = job.timings.value();
   auto start = std::chrono::steady_clock::now();
-  feed(Inputs(arena_->begin_inputs(), layout_));
+  feed(Inputs(*arena_, layout_));
   arena_->send_inputs();
   timings.feeding += seconds_since(start);
   start = std::chrono::steady_clock::now();

@@ -34,7 +34,11 @@ using JobHandle = std::shared_ptr<Job>;
 /// Where to put the values of minibatch variables for the next run.
 class Inputs {
  public:
-  Inputs(std::span<std::byte> room, const ArenaLayout& layout) : room_(room), layout_(layout) {}
+  Inputs(Arena& arena, const ArenaLayout& layout)
+      : arena_(arena), room_(arena.begin_inputs()), layout_(layout) {}
+
+  /// For its threads.
+  Arena& arena() const { return arena_; }
 
   /// Empty for a variable that no program uses.
   template <class T>
@@ -50,6 +54,7 @@ class Inputs {
   }
 
  private:
+  Arena& arena_;
   std::span<std::byte> room_;
   const ArenaLayout& layout_;
 };
@@ -79,7 +84,7 @@ class Machine {
   void run(Job& job, const Feed& feed, std::size_t phases = all_phases) {
     Arena& ready = job.executable && !outgrown_ ? *arena_ : load(job);
     if (job.timings) return run_timed(job, std::cref(feed), phases);
-    feed(Inputs(ready.begin_inputs(), layout_));
+    feed(Inputs(ready, layout_));
     ready.send_inputs();
     job.executable->run(std::min(phases, job.compiled.main.phases.size()));
   }

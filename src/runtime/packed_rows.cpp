@@ -120,10 +120,19 @@ class SparseRows final : public PackedRows {
     }
   }
 
+  std::optional<std::int64_t> nonzeros_in(std::span<const std::int64_t> rows) const override {
+    check_rows(info(), rows);
+    std::int64_t count = 0;
+    for (const std::int64_t row : rows) {
+      const auto [begin, end] = ends_of(row);
+      count += end - begin;
+    }
+    return count;
+  }
+
   void expect(std::span<const std::int64_t> rows) const override {
     prefetch_rows(info(), entries_, rows, [&](std::int64_t row) {
-      std::array<std::int64_t, 2> ends;
-      offsets_.read(row * offset_bytes, std::span<std::int64_t>(ends));
+      const std::array<std::int64_t, 2> ends = ends_of(row);
       return ByteRange{ends[0] * entry_bytes, (ends[1] - ends[0]) * entry_bytes};
     });
   }
@@ -152,6 +161,12 @@ class SparseRows final : public PackedRows {
     entries_.append(values);
     offsets_.append_one(entries_.size() / entry_bytes);
     lengths_.add(std::ssize(values));
+  }
+
+  std::array<std::int64_t, 2> ends_of(std::int64_t row) const {
+    std::array<std::int64_t, 2> ends;
+    offsets_.read(row * offset_bytes, std::span<std::int64_t>(ends));
+    return ends;
   }
 
   /// Reads the rows from `first` on. `places[0]` says where in `out` they begin, and the rest of

@@ -23,7 +23,7 @@ const std::vector<Room> rooms{
     {"src/device", {}},
     {"src/cpu", {}},
     {"gpu", {}},
-    {"src/runtime", {"memory", "eval", "grad", "log", "data", "devices", "eigen"}},
+    {"src/runtime", {"memory", "profile", "eval", "grad", "log", "data", "devices", "eigen"}},
     {"distributions", {"constraints", "distribution", "distributions"}},
     {"src/effects", {"model", "handlers", "ode"}},
     {"src/nn", {"nn"}},

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <mutex>
 #include <utility>
 
 #include "io/hdf5_output.hpp"
@@ -120,12 +121,16 @@ class Reopened : public Source {
   std::int64_t resident_bytes() const override { return data_ ? source().resident_bytes() : 0; }
 
  private:
-  const Source& source() const { return (data_ ? *data_ : data_.emplace(open_())).source(); }
+  const Source& source() const {
+    const std::scoped_lock lock(mutex_);
+    return (data_ ? *data_ : data_.emplace(open_())).source();
+  }
 
   DataInfo info_;
   std::int64_t batch_;
   std::int64_t capacity_;
   std::function<Data()> open_;
+  mutable std::mutex mutex_;
   mutable std::optional<Data> data_;
 };
 
