@@ -45,7 +45,7 @@ file(RELATIVE_PATH relative_root ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR})
 function(ppl_product target)
   ppl_internal(${target})
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
-  target_compile_options(${target} PRIVATE -fno-semantic-interposition $<$<CONFIG:>:-O2>
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition -ffunction-sections $<$<CONFIG:>:-O2>
                          -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=ppl-source/)
   if(PROJECT_IS_TOP_LEVEL AND CMAKE_CXX_COMPILER_LAUNCHER MATCHES "ccache$" AND relative_root STREQUAL "../")
     set_property(TARGET ${target} PROPERTY CXX_COMPILER_LAUNCHER env
@@ -83,6 +83,11 @@ if(NOT PROJECT_IS_TOP_LEVEL)
   set_target_properties(ppl_core PROPERTIES INTERFACE_SYSTEM_INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/include)
 endif()
 target_link_libraries(ppl_core PRIVATE hwy::hwy spdlog::spdlog Threads::Threads ${CMAKE_DL_LIBS})
+
+# Code that is mapped counts as resident, so a program leaves out what it never calls.
+if(PROJECT_IS_TOP_LEVEL)
+  target_link_options(ppl_core INTERFACE $<BUILD_INTERFACE:LINKER:--gc-sections>)
+endif()
 
 # The only sources that see Eigen.
 ppl_sources(direct_sources inference/direct)
