@@ -1,6 +1,5 @@
 // What one core of this machine can do at most, found with none of ppl's code.
 #include <algorithm>
-#include <array>
 #include <chrono>
 #include <cstdio>
 #include <vector>
@@ -30,7 +29,7 @@ double multiply_adds(std::vector<float>& numbers) {
   constexpr int chains = 12;
   constexpr int rounds = 100'000;
   const Tag tag;
-  std::array<hn::Vec<Tag>, chains> sums;
+  hn::Vec<Tag> sums[chains];
   for (int i = 0; i < chains; ++i) sums[i] = hn::Set(tag, numbers[i]);
   const auto half = hn::Set(tag, 0.5F);
   for (int round = 0; round < rounds; ++round) {

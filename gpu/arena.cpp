@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <optional>
+#include <map>
 #include <vector>
 
 #include "gpu/blas.hpp"
@@ -99,33 +99,31 @@ class CudaArena : public Arena {
   std::unique_ptr<Blas> blas_;
 };
 
-/// A graph runs whole, so each number of phases has its own. Most programs only ever need the last.
+/// A graph runs whole, so each range of phases has its own. Most programs only ever need one.
 class CudaExecutable : public Executable {
  public:
   CudaExecutable(CudaArena& arena, Program program, Placement placement)
-      : arena_(arena),
-        program_(std::move(program)),
-        placement_(std::move(placement)),
-        replays_(program_.phases.size() + 1) {
-    replay_of(program_.phases.size());
+      : arena_(arena), program_(std::move(program)), placement_(std::move(placement)) {
+    replay_of(0, program_.phases.size());
   }
 
-  void run(std::size_t phases) override {
-    if (const Replay* replay = replay_of(phases)) replay->launch();
+  void run(std::size_t first, std::size_t end) override {
+    if (const Replay* replay = replay_of(first, end)) replay->launch();
   }
 
  private:
-  const Replay* replay_of(std::size_t phases) {
-    auto& replay = replays_.at(phases);
-    if (!replay) replay = arena_.prepare(generate(program_, placement_, phases));
-    return replay->get();
+  const Replay* replay_of(std::size_t first, std::size_t end) {
+    if (!replays_.contains({first, end})) {
+      std::unique_ptr<Replay> replay = arena_.prepare(generate(program_, placement_, end, first));
+      replays_[{first, end}] = std::move(replay);
+    }
+    return replays_.at({first, end}).get();
   }
 
   CudaArena& arena_;
   Program program_;
   Placement placement_;
-  /// By number of phases; each is unset until it is first needed.
-  std::vector<std::optional<std::unique_ptr<Replay>>> replays_;
+  std::map<std::pair<std::size_t, std::size_t>, std::unique_ptr<Replay>> replays_;
 };
 
 std::unique_ptr<Executable> CudaArena::load(const Program& program, const Placement& placement) {

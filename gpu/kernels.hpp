@@ -61,7 +61,8 @@ struct Kernels {
 /// All but the architecture.
 std::vector<std::string> compiler_options();
 
-/// For the first `phases` phases.
-Kernels generate(const Program& program, const Placement& placement, std::size_t phases);
+/// For the phases before `end`, from `first` on.
+Kernels generate(const Program& program, const Placement& placement, std::size_t end,
+                 std::size_t first = 0);
 
 }  // namespace ppl::gpu

@@ -71,7 +71,14 @@ Descent::Descent(Fit& fit)
   bool has_rows = false;
   for (const Parameter* parameter : learned(fit)) {
     Tensor& total = measures[parameter->plate ? 1 : 0];
-    total = total + fit.updates().jitter(*parameter);
+    // Ranks add these up.
+    Tensor jitter = fit.updates().jitter(*parameter);
+    if (fit.is_by_rank(*parameter)) {
+      jitter = where(fit.own_rows(*parameter), jitter, 0);
+    } else if (fit.ranks() != nullptr) {
+      jitter = jitter / fit.ranks()->size();
+    }
+    total = total + cast(sum(jitter), DType::Float64);
     has_rows |= parameter->plate.has_value();
     if (is_log_scale(*parameter)) {
       measures.push_back(max(parameter->whole));
@@ -80,7 +87,7 @@ Descent::Descent(Fit& fit)
     }
   }
   jitter_job_ = fit.machine().add(program_computing(measures, false));
-  if (adapts()) ridge_crosser_ = ridge_crosser(fit);
+  if (adapts() && fit.ranks() == nullptr) ridge_crosser_ = ridge_crosser(fit);
 
   // An error of x standard deviations costs x^2 / 2 nats. Few latents can be had to a few
   // hundredths of one; with millions, that would take many times longer and change no conclusion.
@@ -89,7 +96,7 @@ Descent::Descent(Fit& fit)
 
   // The mean of n noisy updates is off by about 1 / (2 n) nats. Cheap steps can be many.
   for (const SubsampledPlate& plate : fit.minibatches().plates())
-    epoch_ = std::max(epoch_, plate.batches());
+    epoch_ = std::max(epoch_, plate.steps_per_epoch());
   const auto epoch = static_cast<double>(epoch_);
   double work = elements_;
   for (const Site& site : fit.plain().traces.model.sites())
@@ -161,7 +168,9 @@ void Descent::begin_round() {
 
 void Descent::review() {
   const std::int64_t steps = fit_->steps();
-  if (fit_->machine().device().name() == "cpu" || steps % steps_between_looks_at_a_gpu == 0)
+  // Ranks may have different devices, and must look at the same steps.
+  if (fit_->ranks() != nullptr || fit_->machine().device().name() == "cpu" ||
+      steps % steps_between_looks_at_a_gpu == 0)
     see_to_skipped_updates();
 
   Record& record = logbook_.get();
@@ -228,7 +237,11 @@ Descent::Jitter Descent::jitter() {
   Machine& machine = fit_->machine();
   machine.run(*jitter_job_, [&](const Inputs& inputs) { fit_->updates().fill(inputs); });
   const auto result = [&](std::size_t number) {
-    return constant_element(machine.read(*jitter_job_, jitter_job_->graph.results[number]));
+    const double own =
+        constant_element(machine.read(*jitter_job_, jitter_job_->graph.results[number]));
+    if (fit_->ranks() == nullptr) return own;
+    return number < 2 ? total(*fit_->ranks(), own)
+                      : std::ranges::max(from_each(*fit_->ranks(), own));
   };
   std::size_t number = 2;
   for (const Parameter* parameter : learned(*fit_)) {

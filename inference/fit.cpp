@@ -88,7 +88,7 @@ Fit::Fit(Model model, std::optional<Guide> guide, const Fitting& fitting, const 
     : model_(std::move(model)),
       guide_(std::move(guide)),
       options_(options),
-      machine_(DeviceOptions{options.threads, options.device}),
+      machine_(DeviceOptions{options.threads, options.device}, if_several(options.ranks)),
       parameters_(options.precision),
       updates_(updates_for(fitting, parameters_, minibatches_)) {
   check(options);
@@ -97,6 +97,7 @@ Fit::Fit(Model model, std::optional<Guide> guide, const Fitting& fitting, const 
     if (const auto* lbfgs = std::get_if<LBFGS>(&optimizer->rules().front().method))
       full_batch_.emplace(*lbfgs, machine_, variables_.status);
   }
+  if (ranks() != nullptr) share_rows();
   compile_plain();
   for (const Site& site : plain_.traces.model.sites()) sites_.push_back(site_info(site));
   for (const Site& site : plain_.traces.enumerated()) {
@@ -107,7 +108,7 @@ Fit::Fit(Model model, std::optional<Guide> guide, const Fitting& fitting, const 
   check_dependence(plain_.estimate, parameters_);
   compile_step();
   if (const auto* automatic = std::get_if<Automatic>(&fitting)) {
-    if (!automatic->stochastic && !automatic->fixed_rate) pilot_ = direct_pilot(*this);
+    if (!automatic->stochastic && !automatic->fixed_rate && !shared_) pilot_ = direct_pilot(*this);
     if (!automatic->fixed_rate) calm_start_.emplace(*this);
     if (!pilot_) pilot_ = std::make_unique<Descent>(*this);
   }
@@ -196,8 +197,9 @@ void Fit::compile_step() {
   Surroundings surroundings;
   const Scope live(surroundings);
   const Traced elbo = surroundings.empty() ? plain_ : traced();
-  step_ =
-      step_graph({-elbo.estimate, elbo.states}, parameters_, updates_, options_.clip, variables_);
+  const SubsampledPlate* shared = shared_ ? &minibatches_.plates()[*shared_] : nullptr;
+  step_ = step_graph({-elbo.estimate, elbo.states, shared}, parameters_, updates_, options_.clip,
+                     variables_);
   step_job_.reset();
   step_job_ = machine_.add(step_.program);
   if (options_.profile) step_job_->timings.emplace();
@@ -253,22 +255,29 @@ MemoryReport Fit::memory() const {
 // Running.
 
 void Fit::run(Job& job, std::int64_t stream, std::size_t phases) {
+  const bool is_step = &job == step_job_.get();
+  const SubsampledPlate* shared = is_step && shared_ ? &minibatches_.plates()[*shared_] : nullptr;
+  const double all_rows = shared != nullptr ? total(*ranks(), double(shared->selected.size())) : 0;
   const auto feed = [&](const Inputs& inputs) {
     minibatches_.fill(job, inputs);
     feeds_.fill(job, inputs);
     inputs.set(stream_, stream);
     updates_.fill(inputs);
-    if (&job == step_job_.get() && surroundings_) surroundings_->fill(inputs);
+    if (is_step && surroundings_) surroundings_->fill(inputs);
+    if (shared != nullptr) inputs.set(shared->all_lengths, static_cast<std::int64_t>(all_rows));
   };
-  machine_.run(job, feed, phases);
+  if (shared == nullptr) return machine_.run(job, feed, phases);
+  machine_.run(job, feed, 1);
+  for (const Tensor& value : step_.collective) machine_.sum_over(*ranks(), job, value);
+  machine_.resume(job, 1, phases);
 }
 
 Machine& Fit::started() {
   for (const PendingStart& start : pending_starts_) {
     for (SubsampledPlate& plate : minibatches_.plates()) plate.select_in_order(0);
     SubsampledPlate* plate = start.plate.empty() ? nullptr : &minibatches_.at(start.plate);
-    for (std::int64_t batch = 0; batch < (plate != nullptr ? plate->batches() : 1); ++batch) {
-      if (plate != nullptr) plate->select_in_order(batch);
+    for (std::int64_t batch = 0; batch < (plate != nullptr ? plate->own_batches() : 1); ++batch) {
+      if (plate != nullptr) plate->select_own(batch);
       run(*start.job, 0);
     }
   }
@@ -291,6 +300,7 @@ void Fit::prepare_step(const Batch& batch) {
   if (!batch.plate.empty() || !batch.rows.empty()) {
     const DeclaredPlate& plate = minibatches_.declared(batch.plate);
     check_rows(plate, batch.rows, sorted_rows_);
+    check_own(batch);
     if (std::ssize(batch.rows) < plate.batch) allow_short(minibatches_.at(batch.plate));
   }
   if (!surroundings_ || !surroundings_->still_hold()) compile_step();
@@ -390,7 +400,7 @@ double Fit::elbo(int draws, int first) {
       total += share / draws * constant_element(machine_.read(*elbo_job_, elbo_result_));
     });
   }
-  return total;
+  return shared_ ? ppl::total(*ranks(), total) : total;
 }
 
 void Fit::feed(const NamedTensors& values) {

@@ -19,6 +19,7 @@
 #include "inference/shuffle.hpp"
 #include "inference/step.hpp"
 #include "ppl/svi.hpp"
+#include "runtime/collectives.hpp"
 
 namespace ppl {
 
@@ -107,6 +108,15 @@ class Fit : public Sampler {
   const Trace& observed() override { return fitted().model; }
   const Trace& redrawn() override;
 
+  // And this in shared_fit.cpp.
+
+  /// Null for one process.
+  Ranks* ranks() const { return if_several(options_.ranks); }
+  bool is_by_rank(const Parameter& parameter) const;
+  /// True in this rank's rows of such a parameter, which it broadcasts against.
+  Tensor own_rows(const Parameter& parameter) const;
+  void gather_rows();
+
   /// As the caller has announced them, or 0.
   std::int64_t expected_steps = 0;
 
@@ -132,6 +142,8 @@ class Fit : public Sampler {
   void select(const Batch& batch);
   void prepare_step(const Batch& batch);
   void run(Job& job, std::int64_t stream, std::size_t phases = Machine::all_phases);
+  void share_rows();
+  void check_own(const Batch& batch) const;
 
   Model model_;
   std::optional<Guide> guide_;
@@ -164,6 +176,8 @@ class Fit : public Sampler {
   /// Until the caller sets a parameter.
   std::optional<CalmStart> calm_start_;
 
+  /// The number of the plate that ranks share.
+  std::optional<std::size_t> shared_;
   /// One for each subsampled plate.
   std::vector<Shuffle> shuffles_;
   std::vector<std::int64_t> sorted_rows_;

@@ -60,11 +60,11 @@ Tensor ScaledAdam::stride(const Parameter& parameter, Tensor Parameter::* part) 
   double updates = 1;
   for (const SubsampledPlate& plate : minibatches_->plates()) {
     if (!parameter.plate || parameter.plate->name() != plate.name)
-      updates *= static_cast<double>(plate.size) / static_cast<double>(plate.batch);
+      updates *= static_cast<double>(plate.size) / static_cast<double>(plate.batch * plate.ranks);
   }
   const Tensor& value = parameter.*part;
-  const Tensor own =
-      cast(minimum(rate_input_ / std::sqrt(updates), highest_own_rate), value.dtype());
+  const Tensor own = cast(
+      minimum(rate_input_ / std::sqrt(std::max(updates, 1.0)), highest_own_rate), value.dtype());
   if (const Parameter* log_scale = scale_of(parameter)) {
     return own * unit_of(value, exp(log_scale->*part), rate_input_, parameter.plate.has_value());
   }
@@ -81,11 +81,10 @@ Tensors ScaledAdam::update(const Parameter& parameter, const Tensors& state,
   Tensor weight = scalar(1, DType::Float64);
   for (const SubsampledPlate& plate : minibatches_->plates()) {
     const bool is_own = parameter.plate && parameter.plate->name() == plate.name;
-    const Tensor rows = plate.length.defined()
-                            ? plate.length
-                            : scalar(static_cast<double>(plate.batch), DType::Int64);
+    Tensor rows = plate.ranks > 1 ? plate.all_lengths : plate.length;
+    if (!rows.defined()) rows = scalar(static_cast<double>(plate.batch), DType::Int64);
     weight = weight * cast(rows, DType::Float64) /
-             static_cast<double>(is_own ? plate.size : plate.batch);
+             static_cast<double>(is_own ? plate.size : plate.batch * plate.ranks);
   }
   const DType dtype = gradient.dtype();
   const Tensor slope = cast(weight, dtype) * gradient;
@@ -106,7 +105,7 @@ Tensors ScaledAdam::update(const Parameter& parameter, const Tensors& state,
 // Gradient descent at rate a, on noise of variance v, settles a v / 4 above the least of a
 // quadratic whatever its curvature. Here a is the stride over the root of v.
 Tensor ScaledAdam::jitter(const Parameter& parameter, const Tensors& state) const {
-  return cast(sum(stride(parameter, &Parameter::whole) * sqrt(state[1])), DType::Float64) / 4;
+  return stride(parameter, &Parameter::whole) * sqrt(state[1]) / 4;
 }
 
 }  // namespace ppl

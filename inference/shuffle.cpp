@@ -18,11 +18,19 @@ void Shuffle::select(SubsampledPlate& plate, std::int64_t step) {
 }
 
 void Shuffle::draw(const SubsampledPlate& plate, std::int64_t step) {
-  const Permutation order(plate.size, key_, step / plate.batches());
-  const std::int64_t first = step % plate.batches() * plate.batch;
-  const std::int64_t end = std::min(first + plate.batch, plate.size);
+  const std::int64_t size = plate.own.end - plate.own.begin;
+  const std::int64_t steps = plate.steps_per_epoch();
+  const Permutation order(size, key_ + plate.own.begin, step / steps);
+  // Ranks cut their shares evenly, so that each has rows in every step.
+  const auto start = [&](std::int64_t number) {
+    return plate.ranks > 1 ? number * (size / steps) + std::min(number, size % steps)
+                           : std::min(number * plate.batch, size);
+  };
+  const std::int64_t first = start(step % steps);
+  const std::int64_t end = start(step % steps + 1);
   rows_.resize(end - first);
   order.fill(first, rows_);
+  for (std::int64_t& row : rows_) row += plate.own.begin;
   step_ = step;
 }
 

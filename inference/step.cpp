@@ -57,13 +57,22 @@ StepGraph step_graph(const Objective& objective, const Parameters& parameters,
   const std::vector<const Parameter*> used = learned_by(objective.loss, parameters, updates);
   Tensors values;
   for (const Parameter* parameter : used) values.push_back(parameter->value);
-  const Tensors gradients = grad(objective.loss, values);
+  // The sum over ranks is then what one process would get on all their rows together, with the
+  // priors of the shared latents counted once.
+  const SubsampledPlate* shared = objective.shared;
+  const auto weighted = [&](const Tensor& x) {
+    if (shared == nullptr) return x;
+    return cast(cast(shared->length, DType::Float64) / shared->all_lengths, x.dtype()) * x;
+  };
+  const Tensor loss = weighted(objective.loss);
+  const Tensors gradients = grad(loss, values);
 
   const char* waits = "the update waits until all is known to be finite";
-  StepGraph step{.loss = temporary("the loss", objective.loss, waits)};
+  StepGraph step{.loss = temporary("the loss", loss, waits)};
   const Tensor finite = variable("finite", Role::Temporary, DType::Bool, {});
   const Tensor shrink = variable("the clipping factor", Role::Temporary, DType::Float64, {});
-  PhaseGraph gradient{"gradient", {assign(step.loss, objective.loss)}};
+  PhaseGraph gradient{"gradient", {assign(step.loss, loss)}};
+  Tensors own_gradients;
   Tensors results{finite};
   PhaseGraph commit{.name = "commit", .gate = finite};
   for (std::size_t i = 0; i < used.size(); ++i) {
@@ -71,6 +80,11 @@ StepGraph step_graph(const Objective& objective, const Parameters& parameters,
     const Tensor stored = temporary(parameter.name + ".gradient", parameter.value, waits);
     step.gradients[parameter.name] = stored;
     gradient.effects.push_back(assign(stored, gradients[i]));
+    if (shared == nullptr || (parameter.plate && parameter.plate->name() == shared->name)) {
+      own_gradients.push_back(gradients[i]);
+    } else {
+      step.collective.push_back(stored);
+    }
     Tensor clipped = clipped_by_value(stored, clipping);
     if (clipping.norm) clipped = cast(shrink, stored.dtype()) * clipped;
     const Tensors update = updates.of(parameter, clipped);
@@ -80,12 +94,14 @@ StepGraph step_graph(const Objective& objective, const Parameters& parameters,
 
   // While each gradient is still in the cache of the core that computed it.
   const Tensor squares = variable("the squared norm", Role::Temporary, DType::Float64, {});
-  gradient.effects.push_back(assign(squares, squared_norm(gradients, clipping)));
-  const Tensor norm = sqrt(squares);
+  gradient.effects.push_back(assign(squares, squared_norm(own_gradients, clipping)));
+  const Tensor norm = sqrt(squares + squared_norm(step.collective, clipping));
+  step.collective.insert(step.collective.end(), {squares, step.loss});
   Tensor size = abs(step.loss) + norm;
   for (const auto& [name, value] : objective.states) {
     const Tensor stored = temporary(name + ".next", value, waits);
-    gradient.effects.push_back(assign(stored, value));
+    gradient.effects.push_back(assign(stored, weighted(value)));
+    step.collective.push_back(stored);
     commit.effects.push_back(assign(parameters.at(name).whole, stored));
     size = size + sum(abs(stored));
   }
@@ -94,7 +110,7 @@ StepGraph step_graph(const Objective& objective, const Parameters& parameters,
   verdict.effects.push_back(assign(finite, good));
   if (clipping.norm) verdict.effects.push_back(assign(shrink, minimum(*clipping.norm / norm, 1)));
 
-  // One process has no gradients to exchange, so its collective phase is empty.
+  // The collective phase is the host's.
   step.program = {{gradient, {.name = "collective"}, verdict, commit}, results};
   return step;
 }

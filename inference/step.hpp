@@ -25,6 +25,8 @@ struct StepGraph {
   Tensor loss;
   /// By the name of each parameter that the loss depends on, and that is not frozen.
   NamedTensors gradients{};
+  /// What ranks sum after the first phase.
+  Tensors collective{};
 };
 
 /// What one trace asks of a step.
@@ -32,6 +34,8 @@ struct Objective {
   Tensor loss;
   /// The new value of each state that was set.
   NamedTensors states{};
+  /// The plate that ranks share, if they do.
+  const SubsampledPlate* shared = nullptr;
 };
 
 StepGraph step_graph(const Objective& objective, const Parameters& parameters,

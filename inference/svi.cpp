@@ -98,6 +98,7 @@ SVI SVI::for_new_rows(const Model& model, const Guide& guide,
   };
   FitOptions options = fit().options();
   options.start.values.clear();
+  options.ranks = nullptr;
   return {freeze(model), frozen_guide, fitting, options};
 }
 

@@ -95,11 +95,13 @@ std::int64_t Trainer::steps() const { return fit_->steps(); }
 std::int64_t Trainer::steps_per_epoch() const {
   std::int64_t most = 1;
   for (const SubsampledPlate& plate : fit_->minibatches().plates())
-    most = std::max(most, plate.batches());
+    most = std::max(most, plate.steps_per_epoch());
   return most;
 }
 
 LossAndGradients Trainer::gradients(const Batch& batch) { return fit_->gradients(batch); }
+
+void Trainer::gather_rows() { fit_->gather_rows(); }
 
 Tensor Trainer::parameter(std::string_view name) {
   return fit_->started().read(fit_->parameters().at(name).whole);

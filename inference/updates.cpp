@@ -123,11 +123,11 @@ Updates::Updates(ScaledAdam scaled) : Updates(Adam()) { scaled_ = std::move(scal
 Tensor Updates::jitter(const Parameter& parameter) const {
   const Tensors& state = states_.at(parameter.name);
   if (scaled_) return scaled_->jitter(parameter, state);
-  const Tensor noise = cast(sum(sqrt(state[1])), DType::Float64);
+  const Tensor noise = sqrt(state[1]);
   const double rows = parameter.plate ? static_cast<double>(parameter.plate->size()) /
                                             static_cast<double>(parameter.plate->batch())
                                       : 1;
-  return group_of(parameter).rate_input * noise / (4 * rows);
+  return cast(group_of(parameter).rate_input / (4 * rows), noise.dtype()) * noise;
 }
 
 void Updates::check_rules(const Parameters& parameters) const {

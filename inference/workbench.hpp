@@ -24,21 +24,22 @@ struct Workbench {
 
 inline std::int64_t minibatch_count(const Minibatches& minibatches) {
   std::int64_t count = 1;
-  for (const SubsampledPlate& plate : minibatches.plates()) count *= plate.batches();
+  for (const SubsampledPlate& plate : minibatches.plates()) count *= plate.steps_per_epoch();
   return count;
 }
 
-/// Selects every combination of minibatches in turn. Each gives an estimate that is scaled up to
-/// all rows, so it counts by `share`.
+/// Selects every combination of this rank's minibatches in turn. Each gives an estimate that is
+/// scaled up to all rows, so it counts by `share`.
 inline void for_each_minibatch(Minibatches& minibatches,
                                const std::function<void(double share)>& visit) {
-  const std::int64_t count = minibatch_count(minibatches);
+  std::int64_t count = 1;
+  for (const SubsampledPlate& plate : minibatches.plates()) count *= plate.own_batches();
   for (std::int64_t number = 0; number < count; ++number) {
     double share = 1;
     std::int64_t rest = number;
     for (SubsampledPlate& plate : minibatches.plates()) {
-      plate.select_in_order(rest % plate.batches());
-      rest /= plate.batches();
+      plate.select_own(rest % plate.own_batches());
+      rest /= plate.own_batches();
       share *= static_cast<double>(plate.selected.size()) / static_cast<double>(plate.size);
     }
     visit(share);

@@ -41,9 +41,9 @@ class Generator {
   Generator(const Program& program, const Placement& placement)
       : program_(program), placement_(placement) {}
 
-  Kernels run(std::size_t phases) {
+  Kernels run(std::size_t first, std::size_t end) {
     kernels_.source = std::string(prelude) + "using Int64 = long long;\n";
-    for (std::size_t i = 0; i < phases; ++i) {
+    for (std::size_t i = first; i < end; ++i) {
       for (const Stage& stage : program_.phases[i].stages) add(stage, program_.phases[i].gate);
     }
     flush();
@@ -156,8 +156,9 @@ std::vector<std::string> compiler_options() {
   return {"--std=c++17", "-default-device", "--fmad=false", "-w"};
 }
 
-Kernels generate(const Program& program, const Placement& placement, std::size_t phases) {
-  return Generator(program, placement).run(phases);
+Kernels generate(const Program& program, const Placement& placement, std::size_t end,
+                 std::size_t first) {
+  return Generator(program, placement).run(first, end);
 }
 
 }  // namespace ppl::gpu

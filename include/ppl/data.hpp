@@ -20,6 +20,12 @@
 
 namespace ppl {
 
+/// Elements `begin` to `end - 1` along a site's first axis.
+struct RowRange {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+};
+
 /// How minibatches arrive.
 enum class Layout : std::uint8_t { Dense, Sparse };
 

@@ -79,6 +79,23 @@ struct LaplaceApproximation {
   void operator()(const Trace& prior) const;
 };
 
+/// For latents of the rows of one plate: a normal whose mean and scale a small network computes
+/// from each row's observations. Nothing is then stored for a row, and new rows need no steps.
+struct Amortized {
+  void operator()(const Trace& prior) const;
+
+  /// Each has that plate as its first.
+  std::vector<std::string> sites;
+  /// More for the network to see: arrays with the plate's axis first, and values of about 1.
+  std::function<Tensors(const Plate& rows)> covariates{};
+  std::int64_t width = 64;
+  /// Whether it gives a mode, as `MAP` does.
+  bool point = false;
+  /// Begins the names of the network's parameters.
+  std::string name = "encoder";
+  Guide rest = MeanField{};
+};
+
 /// A guide for each group of latents, and one for all the others.
 struct PerSite {
   struct Group {

@@ -5,9 +5,12 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <string>
 
 #include "ppl/data.hpp"
+#include "ppl/ranks.hpp"
 
 namespace ppl {
 
@@ -30,10 +33,16 @@ struct ReadOptions {
   bool transpose = false;
   /// As for `DataBuilder`.
   std::int64_t memory_limit = DataBuilder::default_memory_limit;
+  /// Keeps these rows alone, as far as the file has them.
+  std::optional<RowRange> rows{};
 };
 
 /// Reads h5ad, loom, 10x HDF5 and 10x Matrix Market folders as cells by genes, and CSV, TSV and
 /// other HDF5 or Matrix Market files as they are stored. The format is told from the content.
 Data open_matrix(const std::string& path, const ReadOptions& options = {});
+/// The same on each of `ranks`, which reads its own share of the rows, and the others only if it is
+/// ever asked for them.
+Data open_matrix(const std::string& path, const ReadOptions& options,
+                 const std::shared_ptr<Ranks>& ranks);
 
 }  // namespace ppl

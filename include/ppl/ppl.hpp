@@ -26,6 +26,7 @@
 #include "ppl/predictive.hpp"
 #include "ppl/profile.hpp"
 #include "ppl/random.hpp"
+#include "ppl/ranks.hpp"
 #include "ppl/scan.hpp"
 #include "ppl/simulate.hpp"
 #include "ppl/svi.hpp"

@@ -33,12 +33,6 @@ struct SiteInfo {
   std::int64_t classes = 0;
 };
 
-/// Elements `begin` to `end - 1` along a site's first axis.
-struct RowRange {
-  std::int64_t begin = 0;
-  std::int64_t end = 0;
-};
-
 /// All of a site's value, or the next part of it along its subsampled plate.
 struct Draw {
   SiteInfo site;

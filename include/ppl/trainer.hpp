@@ -21,6 +21,7 @@
 #include "ppl/objectives.hpp"
 #include "ppl/optimizers.hpp"
 #include "ppl/profile.hpp"
+#include "ppl/ranks.hpp"
 
 namespace ppl {
 
@@ -41,6 +42,8 @@ struct FitOptions {
   Start start{};
   /// Whether to time each kernel of each step, for `profile()`. That slows short kernels.
   bool profile = false;
+  /// Those that share the fit. Each makes the same fit and the same calls of it.
+  std::shared_ptr<Ranks> ranks{};
 };
 
 /// Rows of a plate that the caller picks: all different, and at most a batch of them. A plate that
@@ -106,6 +109,10 @@ class Trainer {
   /// Computes any function of the params and inputs, with layers in evaluation mode and plates
   /// whole. It is compiled for each call, and shares the arena.
   Tensors evaluate(const std::function<Tensors()>& function);
+
+  /// Copies the parameters of each rank's rows to rank 0, with what their optimiser keeps. Its
+  /// posterior and its state are then those of the whole fit, until the next step.
+  void gather_rows();
 
   /// These serve states too.
   Tensor parameter(std::string_view name);

@@ -22,6 +22,7 @@ struct FitFlag {
 constexpr std::array fit_flags = {
     FitFlag{"guide", "NAME", "map, mean-field (the default), low-rank, full-rank or laplace"},
     FitFlag{"blocks", "PLATE", "Make the guide full-rank within each element of this plate"},
+    FitFlag{"amortize", "LATENT", "Compute this latent from its row's data, and store none"},
     FitFlag{"particles", "N", "Draws a step (default: 1)"},
     FitFlag{"steps", "N", "Run this many steps (default: until it converges)"},
     FitFlag{"epochs", "N", "Pass over the data this often"},

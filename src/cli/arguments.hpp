@@ -41,6 +41,8 @@ struct Request {
   /// The example to write, if any, and the files to point it at.
   std::string example;
   std::vector<std::string> data;
+  /// Null for one process.
+  std::shared_ptr<Ranks> ranks;
   Verbosity verbosity = Verbosity::Normal;
   bool force = false;
   bool resume = false;

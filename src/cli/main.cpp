@@ -48,11 +48,13 @@ Exit init(const Request& request, Terminal& terminal) {
 
 Exit fit(spec::Spec spec, const Request& request, Terminal& terminal) {
   spec.fit.profile = request.profile;
-  const spec::FitRecord record =
+  spec.fit.ranks = request.ranks;
+  const std::optional<spec::FitRecord> record =
       spec::fit(std::move(spec), {request.out, request.force, request.resume}, terminal);
-  if (request.verbosity != Verbosity::Quiet) terminal.print(describe(record, request.out));
-  if (record.profile) terminal.print(fmt::to_string(fmt::streamed(*record.profile)));
-  return record.ending.status == spec::Status::Interrupted ? Exit::Interrupted : Exit::Done;
+  if (!record) return Exit::Done;
+  if (request.verbosity != Verbosity::Quiet) terminal.print(describe(*record, request.out));
+  if (record->profile) terminal.print(fmt::to_string(fmt::streamed(*record->profile)));
+  return record->ending.status == spec::Status::Interrupted ? Exit::Interrupted : Exit::Done;
 }
 
 Exit plan(const spec::Spec& spec, const Request& request, Terminal& terminal) {
@@ -117,15 +119,27 @@ Exit run(const Request& request) {
   return Exit::WrongInput;
 }
 
-Exit report(const char* message, Exit status) {
-  std::cerr << "error: " << message << '\n';
-  return status;
+/// Under mpirun, `ppl fit` is shared, and rank 0 alone shows its course.
+void join_ranks(Request& request, std::shared_ptr<Ranks>& ranks) {
+  if (request.command != Request::Command::Fit) return;
+  ranks = mpi_ranks();
+  if (ranks->size() == 1) ranks = nullptr;
+  request.ranks = ranks;
+  if (ranks && ranks->rank() > 0) request.verbosity = Verbosity::Quiet;
 }
 
 Exit run(int argc, const char* const* argv) {
+  std::shared_ptr<Ranks> ranks;
+  const auto report = [&](const char* message, Exit status) {
+    std::cerr << fmt::format("error{}: {}\n",
+                             ranks ? fmt::format(" on rank {}", ranks->rank()) : "", message);
+    if (ranks) ranks->abort(static_cast<int>(status));
+    return status;
+  };
   catch_stop_signals();
   try {
-    const std::optional<Request> request = parse_arguments(argc, argv);
+    std::optional<Request> request = parse_arguments(argc, argv);
+    if (request) join_ranks(*request, ranks);
     const Exit status = request ? run(*request) : Exit::Done;
     if (!std::cout.flush()) throw Error("cannot write to standard output");
     return status;

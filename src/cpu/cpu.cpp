@@ -44,6 +44,8 @@ class CpuArena : public Arena {
     std::copy_n(memory_ + offset, bytes.size(), bytes.begin());
   }
 
+  std::byte* on_host() override { return memory_; }
+
   std::span<std::byte> begin_inputs() override { return {memory_, memory_ + input_bytes_}; }
   void send_inputs() override {}
   int host_threads() const override { return pool_.threads(); }

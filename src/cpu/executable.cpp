@@ -172,8 +172,8 @@ class CpuExecutable : public Executable {
     }
   }
 
-  void run(std::size_t phases) override {
-    for (std::size_t i = 0; i < phases; ++i) {
+  void run(std::size_t first, std::size_t end) override {
+    for (std::size_t i = first; i < end; ++i) {
       if (phases_[i].gate == nullptr || *phases_[i].gate != 0) phases_[i].stages.run(0);
     }
   }

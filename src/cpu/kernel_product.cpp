@@ -1,7 +1,8 @@
 // Matrix products of one tile, with any strides.
 #include "cpu/simd.hpp"
 
-// Arrays of vectors stay in registers only if every loop over them is unrolled.
+// Arrays of vectors stay in registers only if every loop over them is unrolled. They are plain
+// arrays, since the constructor of a std::array is not built for the vectors' instruction set.
 #define PPL_UNROLL _Pragma("GCC unroll 8")
 
 #undef HWY_TARGET_INCLUDE
@@ -48,13 +49,13 @@ struct Problem {
 template <class T, int Rows, int Vectors>
 HWY_INLINE void patch(const Problem<T>& p, std::int64_t first_row) {
   const Tag<T> tag;
-  std::array<std::array<hn::Vec<Tag<T>>, Vectors>, Rows> sums;
+  hn::Vec<Tag<T>> sums[Rows][Vectors];
   PPL_UNROLL for (auto& row : sums) { PPL_UNROLL for (auto& sum : row) sum = hn::Zero(tag); }
   Matrix<T> a = p.a.from(first_row, 0);
   const T* b = p.b.data;
   const std::int64_t b_stride = p.b.row_stride;
   for (std::int64_t k = p.inner; k > 0; --k, a = a.from(0, 1), b += b_stride) {
-    std::array<hn::Vec<Tag<T>>, Vectors> right;
+    hn::Vec<Tag<T>> right[Vectors];
     PPL_UNROLL for (int v = 0; v < Vectors; ++v) right[v] = hn::LoadU(tag, b + v * lanes<T>);
     PPL_UNROLL for (int i = 0; i < Rows; ++i) {
       const auto left = hn::Set(tag, a(i, 0));
@@ -141,12 +142,12 @@ void by_panels(const Problem<T>& whole, T* room) {
 template <class T, int Rows, int Columns>
 HWY_INLINE void dots(const Problem<T>& p, std::int64_t row, std::int64_t column) {
   const Tag<T> tag;
-  std::array<std::array<hn::Vec<Tag<T>>, Columns>, Rows> sums;
+  hn::Vec<Tag<T>> sums[Rows][Columns];
   PPL_UNROLL for (auto& of_row : sums) { PPL_UNROLL for (auto& sum : of_row) sum = hn::Zero(tag); }
   const Matrix<T> a = p.a.from(row, 0);
   const Matrix<T> b = p.b.from(0, column);
   const auto add = [&](std::int64_t k, const auto& fetch) HWY_ATTR {
-    std::array<hn::Vec<Tag<T>>, Columns> right;
+    hn::Vec<Tag<T>> right[Columns];
     PPL_UNROLL for (int j = 0; j < Columns; ++j) right[j] = fetch(&b(0, j) + k);
     PPL_UNROLL for (int i = 0; i < Rows; ++i) {
       const auto left = fetch(&a(i, 0) + k);

@@ -46,9 +46,9 @@ class Executable {
  public:
   virtual ~Executable() = default;
 
-  /// Runs the first `phases` phases, and allocates nothing. It may return before they finish, but
-  /// whatever is asked of the arena later happens after them.
-  virtual void run(std::size_t phases) = 0;
+  /// Runs the phases from `first` to before `end`, and allocates nothing. It may return before they
+  /// finish, but whatever is asked of the arena later happens after them.
+  virtual void run(std::size_t first, std::size_t end) = 0;
 };
 
 /// What a device takes beside the arena, as measured when it started. The CPU takes none of it.
@@ -68,6 +68,8 @@ class Arena {
   virtual Overhead overhead() const { return {}; }
   virtual void write(std::int64_t offset, std::span<const std::byte> bytes) = 0;
   virtual void read(std::int64_t offset, std::span<std::byte> bytes) = 0;
+  /// Where the host can reach its bytes in place, or null.
+  virtual std::byte* on_host() { return nullptr; }
 
   /// Host memory in which to prepare the arena's first bytes, the inputs, for the next run. What it
   /// held before is unspecified.

@@ -26,6 +26,34 @@ void SubsampledPlate::select_in_order(std::int64_t index) {
   std::iota(selected.begin(), selected.end(), index * batch);
 }
 
+void SubsampledPlate::select_own(std::int64_t index) {
+  const std::int64_t first = own.begin + index * batch;
+  selected.resize(std::min(batch, own.end - first));
+  std::iota(selected.begin(), selected.end(), first);
+}
+
+SubsampledPlate& Minibatches::share(const Ranks& ranks) {
+  if (plates_.empty()) {
+    throw Error(
+        fmt::format("{} ranks share the rows of a plate, but no plate has a batch that is "
+                    "smaller than it; give one a batch, or run one process",
+                    ranks.size()));
+  }
+  SubsampledPlate& plate = *std::ranges::max_element(plates_, {}, &SubsampledPlate::size);
+  plate.ranks = ranks.size();
+  plate.own = ranks.share_of(plate.size);
+  if (plate.size / plate.ranks < plate.steps_per_epoch()) {
+    throw Error(
+        fmt::format(R"(the {} rows of plate "{}", in batches of {}, would leave one of {} ranks )"
+                    "without a row in some step; use fewer ranks, or a larger batch",
+                    plate.size, plate.name, plate.batch, plate.ranks));
+  }
+  plate.all_lengths = variable("the rows on all ranks", Role::Minibatch, DType::Int64, {});
+  allow_short(plate);
+  plate.select_own(0);
+  return plate;
+}
+
 Tensor Minibatches::declare(const Plate& plate) {
   auto known = std::ranges::find(declared_, plate.name(), &DeclaredPlate::name);
   if (known == declared_.end()) {

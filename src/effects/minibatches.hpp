@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "ppl/model.hpp"
+#include "ppl/ranks.hpp"
 #include "runtime/data_feed.hpp"
 
 namespace ppl {
@@ -25,6 +26,17 @@ struct SubsampledPlate : DeclaredPlate {
   /// Makes the next minibatch number `index` of an epoch in the data's order. Only the last is
   /// short.
   void select_in_order(std::int64_t index);
+  /// The same among this rank's own rows.
+  void select_own(std::int64_t index);
+  std::int64_t own_batches() const { return ceil_div(own.end - own.begin, batch); }
+  /// The same on all ranks.
+  std::int64_t steps_per_epoch() const { return ceil_div(ceil_div(size, ranks), batch); }
+
+  /// How many share the plate, each with a batch of its own, and the rows of this one.
+  int ranks = 1;
+  RowRange own{0, size};
+  /// Defined if it is shared: the rows in the minibatches of all ranks together.
+  Tensor all_lengths{};
 
   Tensor rows{};
   /// Defined if a minibatch can be short.
@@ -48,6 +60,9 @@ class Minibatches : public Handler {
   SubsampledPlate& at(std::string_view name);
   /// Gives the plate new variables, of varying length. Earlier traces are then out of date.
   static void allow_short(SubsampledPlate& plate);
+
+  /// Shares out the longest plate that has a batch.
+  SubsampledPlate& share(const Ranks& ranks);
 
   /// Sets the inputs from each plate's selected rows.
   void fill(const Job& job, const Inputs& inputs) const;

@@ -79,11 +79,15 @@ RowPacker::RowPacker(const ReadOptions& options, std::int64_t rows, std::int64_t
       progress_(options.name, done),
       builder_(make_builder(options, rows, columns, nonzeros)),
       rows_(rows),
+      kept_(options.rows.value_or(RowRange{0, rows})),
       width_(columns) {}
 
 void RowPacker::end_row() {
-  if (gaps_ || !missing_.empty()) end_row_of_gaps();
-  builder_.add_row(columns_, values_);
+  if (row_ >= kept_.begin && row_ < kept_.end) {
+    if (gaps_ || !missing_.empty()) end_row_of_gaps();
+    builder_.add_row(columns_, values_);
+  }
+  missing_.clear();
   columns_.clear();
   values_.clear();
   progress_.reach(++row_, rows_);
@@ -92,7 +96,7 @@ void RowPacker::end_row() {
 void RowPacker::end_row_of_gaps() {
   if (!gaps_) {
     gaps_.emplace("gaps in " + options_.name, width_, Layout::Sparse, options_.memory_limit);
-    for (std::int64_t row = 0; row < row_; ++row) gaps_->add_row({}, {});
+    for (std::int64_t row = kept_.begin; row < row_; ++row) gaps_->add_row({}, {});
   }
   // Where a sparse file repeats a place, one missing term makes the sum missing.
   std::ranges::sort(missing_);
@@ -101,7 +105,6 @@ void RowPacker::end_row_of_gaps() {
     if (std::ranges::binary_search(missing_, columns_[i])) values_[i] = 0;
   }
   gaps_->add_row(missing_, std::vector<float>(missing_.size(), 1));
-  missing_.clear();
 }
 
 Packed RowPacker::finish() && {

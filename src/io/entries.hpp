@@ -56,6 +56,7 @@ class RowPacker {
   /// From the first gap on.
   std::optional<DataBuilder> gaps_;
   std::int64_t rows_;
+  RowRange kept_;
   std::int64_t width_;
   std::int64_t row_ = 0;
   std::vector<std::int32_t> columns_;

@@ -11,6 +11,8 @@
 #include "io/hdf5.hpp"
 #include "io/readers.hpp"
 #include "ppl/error.hpp"
+#include "runtime/collectives.hpp"
+#include "runtime/shared_rows.hpp"
 
 namespace ppl::io {
 namespace {
@@ -55,6 +57,9 @@ void fail_layer(const hdf5::Group& file, const std::string& missing,
 }
 
 Matrix read_matrix(const std::filesystem::path& path, const ReadOptions& options, Gaps gaps) {
+  if (options.rows && !(0 <= options.rows->begin && options.rows->begin < options.rows->end))
+    throw Error(fmt::format("{}: rows {} to {} are none", path.string(), options.rows->begin,
+                            options.rows->end));
   ReadOptions named = options;
   // A folder's path may end in a slash.
   if (named.name.empty()) named.name = (path / "").parent_path().filename().string();
@@ -63,7 +68,28 @@ Matrix read_matrix(const std::filesystem::path& path, const ReadOptions& options
   return matrix;
 }
 
+Matrix read_shared(const std::function<Matrix(const ReadOptions&)>& read, ReadOptions options,
+                   Ranks* ranks) {
+  if (ranks == nullptr || options.rows) return read(options);
+  const auto read_all = [read, options] { return read(options); };
+  options.rows = {0, 1};
+  const std::int64_t rows = read(options).rows.size();
+  if (rows < ranks->size()) return read_all();
+  options.rows = ranks->share_of(rows);
+  Matrix matrix = read(options);
+  if (on_any(*ranks, matrix.gaps.has_value())) return read_all();
+  matrix.data = Data(std::make_shared<SharedRows>(matrix.data, rows, *ranks,
+                                                  [read_all] { return read_all().data; }));
+  return matrix;
+}
+
 }  // namespace ppl::io
+
+ppl::Data ppl::open_matrix(const std::string& path, const ReadOptions& options,
+                           const std::shared_ptr<Ranks>& ranks) {
+  const auto read = [path](const ReadOptions& own) { return io::read_matrix(path, own); };
+  return io::read_shared(read, options, if_several(ranks)).data;
+}
 
 ppl::Data ppl::open_matrix(const std::string& path, const ReadOptions& options) {
   return io::read_matrix(path, options).data;

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -67,5 +68,9 @@ enum class Gaps : std::uint8_t { Refuse, Keep };
 /// Tells the format from the content, and repacks the rows. The file is closed on return.
 Matrix read_matrix(const std::filesystem::path& path, const ReadOptions& options = {},
                    Gaps gaps = Gaps::Refuse);
+
+/// What `read` gives, with each of `ranks` keeping its own rows alone. They may be null.
+Matrix read_shared(const std::function<Matrix(const ReadOptions&)>& read, ReadOptions options,
+                   Ranks* ranks);
 
 }  // namespace ppl::io

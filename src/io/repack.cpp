@@ -97,6 +97,13 @@ class ListCursor {
  public:
   explicit ListCursor(const hdf5::Dataset& list) : list_(&list), length_(list.length()) {}
 
+  void skip(std::int64_t count) {
+    position_ += count;
+    if (position_ < start_ + std::ssize(buffer_)) return;
+    buffer_.clear();
+    start_ = position_;
+  }
+
   /// Valid until the next call.
   std::span<const T> next(std::int64_t count) {
     if (position_ + count > start_ + std::ssize(buffer_)) {
@@ -209,6 +216,13 @@ Packed repack_sparse(const hdf5::Group& matrix, const hdf5::Extents& shape, Orde
       indptr.fail(fmt::format(
           "it is corrupt: {} {} runs from offset {} to {}, but offsets must rise from 0 to {}",
           line_name, line, begin, end, stored));
+    }
+    if (const auto& kept = target.options.rows;
+        by_row && kept && (line < kept->begin || line >= kept->end)) {
+      next_values.skip(end - begin);
+      next_indices.skip(end - begin);
+      begin = end;
+      continue;
     }
     const std::span<const float> values = next_values.next(end - begin);
     const std::span<const std::int64_t> positions = next_indices.next(end - begin);

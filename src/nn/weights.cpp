@@ -12,14 +12,11 @@
 #include "ppl/ops.hpp"
 
 namespace ppl::nn {
-namespace {
 
 Noise starting_noise(const std::string& name, const Shape& shape) {
   const Seed* seed = innermost_handler<Seed>();
   return Noise::over(shape, seed != nullptr ? seed->seed() : 0).fork("weights").fork(name);
 }
-
-}  // namespace
 
 Tensor uniform_weight(const std::string& name, const Shape& shape, std::int64_t fan_in) {
   const Tensor centred = 2 * random_uniform(starting_noise(name, shape)) - 1;

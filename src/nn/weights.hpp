@@ -6,9 +6,13 @@
 #include <string>
 #include <string_view>
 
+#include "ppl/random.hpp"
 #include "ppl/tensor.hpp"
 
 namespace ppl::nn {
+
+/// It follows the seed and the name alone.
+Noise starting_noise(const std::string& name, const Shape& shape);
 
 /// A param that starts uniform within 1 / sqrt(fan_in) of zero, by the fit's seed and its name.
 Tensor uniform_weight(const std::string& name, const Shape& shape, std::int64_t fan_in);

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <thread>
 
 #include "compile/recompute.hpp"
+#include "cpu/cores.hpp"
 #include "cpu/cpu.hpp"
 #include "gpu/cuda.hpp"
 #include "ppl/error.hpp"
@@ -76,12 +78,24 @@ bool is_worth_a_gpu(const ProgramGraph& graph) {
   return graph.repeats && work >= work_worth_a_gpu;
 }
 
-std::unique_ptr<Device> open_any_gpu() {
+DeviceOptions for_rank(DeviceOptions options, const Ranks* ranks) {
+  if (ranks == nullptr || ranks->local_size() == 1) return options;
+  if (options.threads == 0) {
+    // A launcher that has bound the rank to some cores has shared them out already.
+    const int share = static_cast<int>(std::thread::hardware_concurrency()) / ranks->local_size();
+    options.threads = std::clamp(share, 1, cpu::available_cores());
+  }
+  if (const auto cards = options.device == "cuda" ? std::ssize(gpu::survey().cards) : 0; cards > 0)
+    options.device = fmt::format("cuda:{}", ranks->local_rank() % cards);
+  return options;
+}
+
+std::unique_ptr<Device> open_any_gpu(int first) {
   const gpu::Survey survey = gpu::survey();
   std::string problem = survey.problem;
   for (int ordinal = 0; ordinal < std::ssize(survey.cards); ++ordinal) {
     try {
-      return gpu::open_device(ordinal);
+      return gpu::open_device((first + ordinal) % static_cast<int>(survey.cards.size()));
     } catch (const FitError& error) {
       problem = error.what();
     }

@@ -42,8 +42,10 @@ Tensor constant_like(const Tensor& variable, const Fill& fill) {
 
 }  // namespace
 
-Machine::Machine(const DeviceOptions& options) : Machine(open_device(options)) {
-  if (options.device == "auto") automatic_ = options;
+Machine::Machine(const DeviceOptions& options, const Ranks* ranks)
+    : Machine(open_device(for_rank(options, ranks))) {
+  if (options.device == "auto") automatic_ = for_rank(options, ranks);
+  if (ranks != nullptr) first_gpu_ = ranks->local_rank();
 }
 
 Machine::Machine(std::unique_ptr<Device> device)
@@ -68,7 +70,7 @@ JobHandle Machine::add(const ProgramGraph& graph) {
   std::erase_if(jobs_, [](const auto& entry) { return entry.expired(); });
   if (automatic_ && !tried_gpu_ && !arena_ && is_worth_a_gpu(graph)) {
     tried_gpu_ = true;
-    if (std::unique_ptr<Device> gpu = open_any_gpu()) move_to(std::move(gpu));
+    if (std::unique_ptr<Device> gpu = open_any_gpu(first_gpu_)) move_to(std::move(gpu));
   }
   auto job = std::make_shared<Job>(Job{graph});
   compile(*job);
@@ -192,7 +194,7 @@ Arena& Machine::load(Job& job) {
     if (job.executable) return;
     const auto& [setup, main] = job.compiled;
     if (!setup.buffers.empty())
-      arena_->load(setup, layout_.placement(setup))->run(setup.phases.size());
+      arena_->load(setup, layout_.placement(setup))->run(0, setup.phases.size());
     job.placement = layout_.placement(main);
     job.executable = job.timings ? arena_->load_timed(main, job.placement, *job.timings)
                                  : arena_->load(main, job.placement);
@@ -208,11 +210,31 @@ void Machine::run_timed(Job& job, const std::function<void(const Inputs&)>& feed
   arena_->send_inputs();
   timings.feeding += seconds_since(start);
   start = std::chrono::steady_clock::now();
-  job.executable->run(std::min(phases, job.compiled.main.phases.size()));
+  job.executable->run(0, std::min(phases, job.compiled.main.phases.size()));
   std::byte any{};
   arena_->read(0, {&any, 1});  // Waits for a GPU.
   timings.running += seconds_since(start);
   ++timings.runs;
+}
+
+void Machine::resume(Job& job, std::size_t first, std::size_t phases) {
+  const auto start = std::chrono::steady_clock::now();
+  job.executable->run(first, std::min(phases, job.compiled.main.phases.size()));
+  if (job.timings) job.timings->running += seconds_since(start);
+}
+
+void Machine::sum_over(Ranks& ranks, const Job& job, const Tensor& value) {
+  const std::int64_t offset = job.placement.offsets[job.compiled.main.find(value)];
+  const auto sum = [&](std::byte* bytes) {
+    if (value.dtype() == DType::Float32)
+      return ranks.sum(std::span(reinterpret_cast<float*>(bytes), value.size()));
+    ranks.sum(std::span(reinterpret_cast<double*>(bytes), value.size()));
+  };
+  if (std::byte* arena = arena_->on_host()) return sum(arena + offset);
+  in_transit_.resize(bytes_of(value));
+  arena_->read(offset, in_transit_);
+  sum(in_transit_.data());
+  arena_->write(offset, in_transit_);
 }
 
 void Machine::write(const Tensor& variable, const Tensor& constant) {

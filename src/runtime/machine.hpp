@@ -12,6 +12,7 @@
 #include "compile/compile.hpp"
 #include "device/device.hpp"
 #include "ppl/devices.hpp"
+#include "ppl/ranks.hpp"
 #include "runtime/layout.hpp"
 
 namespace ppl {
@@ -65,7 +66,8 @@ class Machine {
 
   /// Under "auto" it moves to a GPU when it is given a program that is worth one, unless it has
   /// allocated by then, and back to the CPU if the GPU fails to start.
-  explicit Machine(const DeviceOptions& options);
+  /// Ranks on one machine share out its cores and its GPUs.
+  explicit Machine(const DeviceOptions& options, const Ranks* ranks = nullptr);
   explicit Machine(std::unique_ptr<Device> device);
   Machine(std::unique_ptr<Device> device, const Target& target);
   Machine(const Machine&) = delete;
@@ -86,8 +88,12 @@ class Machine {
     if (job.timings) return run_timed(job, std::cref(feed), phases);
     feed(Inputs(ready, layout_));
     ready.send_inputs();
-    job.executable->run(std::min(phases, job.compiled.main.phases.size()));
+    job.executable->run(0, std::min(phases, job.compiled.main.phases.size()));
   }
+  /// Goes on from the phase before which the last `run` of this job stopped.
+  void resume(Job& job, std::size_t first, std::size_t phases);
+  /// Sums a temporary variable that is live there over the ranks.
+  void sum_over(Ranks& ranks, const Job& job, const Tensor& value);
 
   void write(const Tensor& variable, const Tensor& constant);
   void read(const Tensor& variable, std::span<std::byte> into);
@@ -121,6 +127,7 @@ class Machine {
   /// Under "auto": the options for the CPU, and whether a GPU has been looked for.
   std::optional<DeviceOptions> automatic_;
   bool tried_gpu_ = false;
+  int first_gpu_ = 0;
   /// The device before this one, whose arena may still hold the state.
   std::unique_ptr<Device> former_device_;
   std::unique_ptr<Device> device_;
@@ -132,6 +139,8 @@ class Machine {
   std::unique_ptr<Arena> arena_;
   /// The layout that `arena_` has, while `layout_` is a newer one.
   std::optional<ArenaLayout> outgrown_;
+  /// Where a GPU's values are summed over ranks.
+  std::vector<std::byte> in_transit_;
 };
 
 }  // namespace ppl

@@ -10,6 +10,7 @@
 #include "graph/shapes.hpp"
 #include "ppl/log.hpp"
 #include "ppl/ops.hpp"
+#include "spec/guide.hpp"
 #include "spec/labelled.hpp"
 #include "spec/recurrence.hpp"
 #include "spec/row_checks.hpp"
@@ -152,8 +153,9 @@ Guide guide_for_fresh(const FittedModel& fitted, bool has_chain) {
 
 }  // namespace
 
-Continuation continuation(const Statements& statements, const Inputs& inputs,
-                          const FittedModel& fitted, NewLevels new_levels) {
+Continuation continuation(const Spec& spec, const Inputs& inputs, const FittedModel& fitted,
+                          NewLevels new_levels) {
+  const Statements& statements = spec.statements;
   const auto shared = std::make_shared<Shared>(
       Shared{.fitted = {{statements, fitted.inputs}, {.checks_rows = false}},
              .fresh = {{statements, inputs}, {.predicts = true}}});
@@ -167,9 +169,11 @@ Continuation continuation(const Statements& statements, const Inputs& inputs,
            is_recurrent(statement);
   });
   const auto guide = [frozen, old = fitted.guide,
-                      fresh = guide_for_fresh(fitted, has_chain)](const Trace& prior) {
+                      fresh = with_encoder(spec, inputs, fitted.inputs,
+                                           guide_for_fresh(fitted, has_chain),
+                                           std::string(new_prefix))](const Trace& prior) {
     substitute([&] { old(prior.only(std::not_fn(is_fresh))); }, frozen)();
-    fresh(prior.only(is_fresh));
+    substitute([&] { fresh(prior.only(is_fresh)); }, frozen)();
   };
   return {substitute([shared] { NewRun(*shared).execute_all(); }, frozen), guide,
           shared->rows_are_fitted};

@@ -30,7 +30,7 @@ struct FittedModel {
 };
 
 /// New rows without any observation draw their latents from the prior.
-Continuation continuation(const Statements& statements, const Inputs& inputs,
-                          const FittedModel& fitted, NewLevels new_levels);
+Continuation continuation(const Spec& spec, const Inputs& inputs, const FittedModel& fitted,
+                          NewLevels new_levels);
 
 }  // namespace ppl::spec

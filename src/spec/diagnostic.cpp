@@ -73,10 +73,6 @@ void fail(const Place& place, std::string_view message) {
       fmt::format("{}{}: {}\n{}", place.source->name, line, message, excerpt(place)));
 }
 
-void unsupported(const Place& place, std::string_view what) {
-  fail(place, fmt::format("this version does not support {}", what));
-}
-
 std::string did_you_mean(std::string_view name, const Names& valid) {
   // A third of the letters may be wrong, so one letter is never "corrected" to another.
   std::size_t least = ((name.size() + 1) / 3) + 1;

@@ -42,13 +42,10 @@ void fail_type(const Value& value, std::string_view expected) {
   fail(value.place, fmt::format("\"{}\" must be {}", value.key, expected));
 }
 
-void check_keys(const Value& table, const Names& known, const Names& planned) {
+void check_keys(const Value& table, const Names& known) {
   if (table.kind != Value::Kind::Table) fail_type(table, "a table");
   for (const Value& entry : table.items) {
     if (has(known, entry.key)) continue;
-    if (has(planned, entry.key)) {
-      unsupported(entry.key_place, fmt::format("the key \"{}\"", entry.key));
-    }
     const std::string within = table.key.empty() ? "" : fmt::format(" in \"{}\"", table.key);
     fail(entry.key_place,
          fmt::format("unknown key \"{}\"{}{}", entry.key, within, suggestion(entry.key, known)));
@@ -99,13 +96,10 @@ std::string read_string(const Value& value) {
   return value.text;
 }
 
-std::string read_choice(const Value& value, const Names& known, const Names& planned) {
+std::string read_choice(const Value& value, const Names& known) {
   if (value.kind != Value::Kind::Text) fail_type(value, listed(known, "or"));
   if (has(known, value.text)) return value.text;
   const std::string choice = fmt::format("{} \"{}\"", value.key, value.text);
-  if (has(planned, value.text)) {
-    unsupported(value.place, fmt::format("the {}; use {}", choice, listed(known, "or")));
-  }
   fail(value.place, fmt::format("unknown {}{}", choice, suggestion(value.text, known)));
 }
 

@@ -19,9 +19,8 @@ struct Numbers {
 
 [[noreturn]] void fail_type(const Value& value, std::string_view expected);
 
-/// Checks that `table` is a table with `known` keys alone. `planned` are further keys of the
-/// language, which this version cannot honour.
-void check_keys(const Value& table, const Names& known, const Names& planned = {});
+/// Checks that `table` is a table with `known` keys alone.
+void check_keys(const Value& table, const Names& known);
 
 std::int64_t read_integer(const Value& value, std::int64_t least,
                           std::int64_t most = std::numeric_limits<std::int64_t>::max());
@@ -31,7 +30,7 @@ std::int64_t read_bytes(const Value& value);
 bool read_boolean(const Value& value);
 std::string read_string(const Value& value);
 /// One of `known`.
-std::string read_choice(const Value& value, const Names& known, const Names& planned = {});
+std::string read_choice(const Value& value, const Names& known);
 /// An array of texts or integers, all different.
 Names read_names(const Value& value);
 Numbers read_numbers(const Value& value);

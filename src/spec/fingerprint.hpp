@@ -11,6 +11,6 @@ namespace ppl::spec {
 
 /// Of all the values of each variable and all the labels of each plate. A key is what a message
 /// calls its subject: `the values of "y"`, `the labels of plate "row"`.
-std::map<std::string, std::uint64_t> fingerprints(const Inputs& inputs);
+std::map<std::string, std::uint64_t> fingerprints(const Inputs& inputs, Ranks* ranks = nullptr);
 
 }  // namespace ppl::spec

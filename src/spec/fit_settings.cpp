@@ -69,10 +69,9 @@ FitSettings read_fit(const Value& table) {
   constexpr std::int64_t most_particles = 10'000;
   constexpr std::int64_t most_draws = 10'000'000;
   constexpr std::int64_t most_restarts = 1000;
-  check_keys(table,
-             {"guide", "steps", "epochs", "learning_rate", "seed", "threads", "precision", "device",
-              "particles", "blocks", "memory", "draws", "init", "restarts", "checkpoint_every"},
-             {"amortize"});
+  check_keys(table, {"guide", "steps", "epochs", "learning_rate", "seed", "threads", "precision",
+                     "device", "particles", "blocks", "memory", "draws", "init", "restarts",
+                     "checkpoint_every", "amortize"});
   FitSettings fit;
   read_length(table, fit);
   if (const Value* guide = table.find("guide")) {
@@ -84,6 +83,12 @@ FitSettings read_fit(const Value& table) {
       fail(blocks->key_place,
            fmt::format(R"("blocks" refines the mean-field guide, not "{}")", fit.guide));
     }
+  }
+  if (const Value* latents = table.find("amortize")) {
+    fit.amortize = latents->text.empty() ? read_names(*latents) : Names{read_string(*latents)};
+    fit.amortize_place = latents->place;
+    if (fit.guide == "laplace")
+      fail(latents->key_place, R"("amortize" does not go with the guide "laplace")");
   }
   if (const Value* particles = table.find("particles");
       particles != nullptr && particles->text != "auto") {
@@ -123,6 +128,7 @@ std::string fit_section(const FitSettings& fit) {
   if (fit.learning_rate) text += fmt::format("learning_rate = {}\n", *fit.learning_rate);
   if (fit.particles != 1) text += fmt::format("particles = {}\n", fit.particles);
   if (!fit.blocks.empty()) text += fmt::format("blocks = {}\n", toml_array(fit.blocks));
+  if (!fit.amortize.empty()) text += fmt::format("amortize = {}\n", toml_array(fit.amortize));
   if (fit.seed != 0) text += fmt::format("seed = {}\n", fit.seed);
   if (fit.precision_is_given)
     text += fmt::format("precision = \"{}\"\n", ppl::to_string(fit.precision));

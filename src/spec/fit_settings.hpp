@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "ppl/ranks.hpp"
 #include "ppl/tensor.hpp"
 #include "spec/fields.hpp"
 
@@ -36,6 +37,9 @@ struct FitSettings {
   int particles = 1;
   /// Plates, within each element of which the guide is full-rank.
   Names blocks{};
+  /// Latents whose guide is an encoder of their row's data.
+  Names amortize{};
+  Place amortize_place{};
   /// A budget in bytes, or 0.
   std::int64_t memory = 0;
   /// Of posterior.nc.
@@ -47,7 +51,12 @@ struct FitSettings {
   double checkpoint_every = 60;
   /// Whether to time the kernels. It is a flag, and no key.
   bool profile = false;
+  /// Nor is this. Null for one process.
+  std::shared_ptr<Ranks> ranks{};
 };
+
+/// Whether this process writes the files.
+inline bool leads(const FitSettings& fit) { return !fit.ranks || fit.ranks->rank() == 0; }
 
 FitSettings read_fit(const Value& table);
 /// As TOML. What belongs to the machine stays out: threads, device, memory and checkpoints.

@@ -10,6 +10,9 @@ struct XXH3_state_s;
 
 namespace ppl::spec {
 
+/// Of bytes that are all at hand.
+std::uint64_t hash_of(std::span<const std::byte> bytes, std::uint64_t seed);
+
 class Hash {
  public:
   Hash();

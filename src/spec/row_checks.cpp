@@ -90,22 +90,25 @@ class RowChecker {
 
   Finding find(const Test& test, const Variable* suspect = nullptr) const {
     Finding finding;
-    for_each_block(*inputs_, sketch_.plates, [&](Block& block) {
-      block.suspect = suspect;
-      Evaluator evaluator(*context_, block);
-      Scored scored = score(*statement_, evaluator);
-      if (suspect != nullptr) {
-        // Only covariates are tried one at a time.
-        block.suspect = nullptr;
-        Evaluator plain(*context_, block);
-        scored.observed = score(*statement_, plain).observed;
-      }
-      const Tensor flags =
-          broadcast_to(cast(test(scored), DType::Float64), block.shape(scored.plates));
-      const auto count = static_cast<std::int64_t>(item(computed(sum(flags))));
-      if (count > 0 && finding.count == 0) note_first(finding, flags, scored, block);
-      finding.count += count;
-    });
+    for_each_block(
+        *inputs_, sketch_.plates,
+        [&](Block& block) {
+          block.suspect = suspect;
+          Evaluator evaluator(*context_, block);
+          Scored scored = score(*statement_, evaluator);
+          if (suspect != nullptr) {
+            // Only covariates are tried one at a time.
+            block.suspect = nullptr;
+            Evaluator plain(*context_, block);
+            scored.observed = score(*statement_, plain).observed;
+          }
+          const Tensor flags =
+              broadcast_to(cast(test(scored), DType::Float64), block.shape(scored.plates));
+          const auto count = static_cast<std::int64_t>(item(computed(sum(flags))));
+          if (count > 0 && finding.count == 0) note_first(finding, flags, scored, block);
+          finding.count += count;
+        },
+        Whose::Own);
     return finding;
   }
 

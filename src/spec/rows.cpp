@@ -1,22 +1,20 @@
 #include "spec/rows.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "ppl/ops.hpp"
+#include "runtime/shared_rows.hpp"
 #include "spec/data/selection.hpp"
 
 namespace ppl::spec {
 namespace {
 
 Data copy_rows(const Data& matrix, RowRange range) {
-  Selection rows(range.end - range.begin);
-  std::iota(rows.begin(), rows.end(), range.begin);
   DataBuilder builder(matrix.info().name, matrix.columns(), matrix.info().layout);
   for_each_row(
       matrix, [&](std::int64_t, auto columns, auto values) { builder.add_row(columns, values); },
-      rows);
+      range);
   return std::move(builder).finish();
 }
 
@@ -116,7 +114,7 @@ Tensor Block::take(PlateId plate, const Tensor& whole, int axis) {
 }
 
 void for_each_block(const Inputs& inputs, const PlateIds& plates,
-                    const std::function<void(Block&)>& visit) {
+                    const std::function<void(Block&)>& visit, Whose whose) {
   const auto plate =
       std::ranges::find_if(plates, [&](PlateId id) { return inputs.plates[id].subsampled(); });
   if (plate == plates.end()) {
@@ -124,10 +122,16 @@ void for_each_block(const Inputs& inputs, const PlateIds& plates,
     visit(whole);
     return;
   }
-  const std::int64_t size = inputs.plates[*plate].size();
+  RowRange rows{0, inputs.plates[*plate].size()};
+  for (const Variable& variable : inputs.variables) {
+    if (whose == Whose::All || !variable.numbers.matrix || variable.plates.front() != *plate)
+      continue;
+    if (const auto* shared = dynamic_cast<const SharedRows*>(&variable.numbers.matrix->source()))
+      rows = shared->share();
+  }
   const std::int64_t step = block_rows(*plate, inputs);
-  for (std::int64_t begin = 0; begin < size; begin += step) {
-    Block block(inputs, *plate, {begin, std::min(begin + step, size)});
+  for (std::int64_t begin = rows.begin; begin < rows.end; begin += step) {
+    Block block(inputs, *plate, {begin, std::min(begin + step, rows.end)});
     visit(block);
   }
 }

@@ -72,8 +72,11 @@ class Block : public Rows {
   RowRange rows_;
 };
 
+/// Where ranks share the rows of a matrix, each can keep to its own.
+enum class Whose : std::uint8_t { All, Own };
+
 /// Covers arrays over `plates`: in one block, or in small ones along the first that has a batch.
 void for_each_block(const Inputs& inputs, const PlateIds& plates,
-                    const std::function<void(Block&)>& visit);
+                    const std::function<void(Block&)>& visit, Whose whose = Whose::All);
 
 }  // namespace ppl::spec

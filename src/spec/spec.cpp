@@ -91,7 +91,12 @@ DataEntry read_data(const Value& entry) {
   const Value* values = entry.find("values");
   if (const Value* file = entry.find("file")) {
     if (values != nullptr) fail(values->key_place, R"(give "file" or "values", not both)");
-    data.file = read_path(*file);
+    if (file->kind == Value::Kind::Array && file->items.empty())
+      fail(file->place, "the list of files is empty");
+    for (const Value& each :
+         file->kind == Value::Kind::Array ? std::span(file->items) : std::span<const Value>())
+      data.files.push_back(read_path(each));
+    data.file = data.files.empty() ? read_path(*file) : data.files.front();
   }
   for (const std::string& key : data.file.empty() ? with_file_options({}) : Names()) {
     // A table in memory may take the place of the file.

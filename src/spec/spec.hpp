@@ -40,6 +40,8 @@ struct DataEntry {
   Names dims{};
   std::optional<Numbers> numbers{};
   std::filesystem::path file{};
+  /// If they were listed: all files and patterns, of which `file` is the first.
+  std::vector<std::filesystem::path> files{};
   ReadOptions options{};
   std::vector<Renaming> renamings{};
   std::shared_ptr<const HeldData> held{};
@@ -97,6 +99,8 @@ struct Spec {
 Spec load_spec(const std::filesystem::path& file, const std::vector<Override>& overrides = {});
 Spec read_spec(const SharedText& source, const std::vector<Override>& overrides = {});
 
+/// Its `file` or `files` as TOML, with relative paths starting from `folder`.
+std::string files_to_toml(const DataEntry& data, const std::filesystem::path& folder = {});
 /// The value of its key in [data].
 std::string to_toml(const DataEntry& data);
 /// Its data, plates, model and fit settings as a file that `load_spec` reads.

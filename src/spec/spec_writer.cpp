@@ -15,7 +15,7 @@ std::string value_of(const DataEntry& data) {
     if (data.dims.empty()) return values;
     fields.push_back("values = " + values);
   }
-  if (!data.file.empty()) fields.push_back("file = " + toml_string(data.file.string()));
+  if (!data.file.empty()) fields.push_back("file = " + files_to_toml(data));
   fields.push_back("dims = " + toml_array(data.dims));
   for (const io::TextOption& option : io::text_options) {
     const std::string& text = data.options.*option.value;
@@ -63,6 +63,12 @@ std::string section(std::string_view name, const std::vector<Entry>& entries) {
 }
 
 }  // namespace
+
+std::string files_to_toml(const DataEntry& data, const std::filesystem::path& folder) {
+  Names paths;
+  for (const std::filesystem::path& file : data.files) paths.push_back((folder / file).string());
+  return paths.empty() ? toml_string((folder / data.file).string()) : toml_array(paths);
+}
 
 std::string to_toml(const DataEntry& data) { return value_of(data); }
 

@@ -83,7 +83,7 @@ TEST_CASE_FIXTURE(Standin, "a program with nothing to launch asks nothing of the
     const auto executable = arena->load({}, {});
     CHECK(arena->begin_inputs().empty());
     arena->send_inputs();
-    executable->run(0);
+    executable->run(0, 0);
   });
   CHECK(counts.empty());
 }

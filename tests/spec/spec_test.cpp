@@ -144,7 +144,7 @@ TEST_CASE("faults in keys and values") {
       {"[fit]\nsteps = '5'", "without quotes"},
       {"[[fit]]", "\"fit\" must be a table"},
       {"[[data]]", "\"data\" must be a table"},
-      {"[fit]\namortize = ['z']", "this version does not support the key \"amortize\""},
+      {"[fit]\nguide = 'laplace'\namortize = ['z']", "does not go with the guide"},
       {"[fit]\nguide = 'meanfield'", R"(unknown guide "meanfield"; did you mean "mean-field"?)"},
       {"[fit]\nguide = 'map'\nblocks = ['g']", "refines the mean-field guide, not \"map\""},
       {"[fit]\nmemory = 512", "\"memory\" must be a size with its unit"},

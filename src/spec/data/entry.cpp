@@ -8,6 +8,7 @@
 #include <map>
 #include <utility>
 
+#include "io/stacked.hpp"
 #include "io/text_file.hpp"
 #include "spec/data/held.hpp"
 #include "spec/data/levels.hpp"
@@ -107,34 +108,55 @@ bool relabel(io::Labels& labels, const Renaming& renaming) {
   return true;
 }
 
+bool is_many(const DataEntry& data) { return !data.files.empty() || io::is_pattern(data.file); }
+
+std::function<io::Matrix(const ReadOptions&)> reader_of(const DataEntry& data, const Spec& spec) {
+  if (!is_many(data)) {
+    return [file = data.file](const ReadOptions& options) {
+      return io::read_matrix(file, options, io::Gaps::Keep);
+    };
+  }
+  const auto columns = std::ranges::find(spec.plates, data.dims[1], &PlateEntry::name);
+  const Join join = columns == spec.plates.end() ? Join::Exact : columns->join;
+  const io::Lacking lacking = join == Join::Exact   ? io::Lacking::Refuse
+                              : join == Join::Inner ? io::Lacking::Drop
+                                                    : io::Lacking::LeaveGaps;
+  return [files = io::expanded(data.files.empty() ? io::Paths{data.file} : data.files), lacking](
+             const ReadOptions& options) { return io::read_stacked(files, options, lacking); };
+}
+
 }  // namespace
 
-Entry::Entry(const DataEntry& data, AbsentData absent) : data_(&data), array_(data.numbers) {
+Entry::Entry(const DataEntry& data, AbsentData absent, const Spec& spec)
+    : data_(&data), array_(data.numbers) {
   std::error_code ignored;
   if (array_) {
     for (const std::int64_t size : array_->shape) axes_.push_back(io::Labels::numbered(size));
   } else if (data.held) {
     blaming(data.place, [&] { open_held(*data.held); });
-  } else if (absent == AbsentData::Allow && !std::filesystem::exists(data.file, ignored)) {
+  } else if (absent == AbsentData::Allow && !is_many(data) &&
+             !std::filesystem::exists(data.file, ignored)) {
     return;
   } else if (data.file.empty()) {
     fail(data.place, fmt::format(R"("{}" has no "file" or "values"; give it one, or draw it with )"
                                  "ppl simulate",
                                  data.name));
   } else {
-    blaming(data.place, [&] { open_file(); });
+    blaming(data.place, [&] { open_file(spec); });
   }
 }
 
-void Entry::open_file() {
+void Entry::open_file(const Spec& spec) {
   ReadOptions options = data_->options;
   options.name = data_->name;
   const std::size_t rank = data_->dims.size();
   if (rank == 2) {
-    matrix_ = io::read_matrix(data_->file, options, io::Gaps::Keep);
+    matrix_ = io::read_shared(reader_of(*data_, spec), options, spec.fit.ranks.get());
     axes_ = {matrix_->rows, matrix_->columns};
     add_columns(matrix_->row_table, 0);
     add_columns(matrix_->column_table, 1);
+  } else if (is_many(*data_)) {
+    throw Error(R"(only matrices can come from many files, so "dims" must name two plates)");
   } else if (io::is_hdf5_file(data_->file)) {
     io::StoredArray stored = io::read_array(data_->file, options);
     axes_ = std::move(stored.axes);

@@ -31,7 +31,7 @@ class Entry {
   };
   using Needs = std::function<Need(const Variable& unread)>;
 
-  Entry(const DataEntry& data, AbsentData absent);
+  Entry(const DataEntry& data, AbsentData absent, const Spec& spec);
 
   const DataEntry& data() const { return *data_; }
   bool is_table() const { return is_table_; }
@@ -54,7 +54,7 @@ class Entry {
     std::size_t axis = 0;
   };
 
-  void open_file();
+  void open_file(const Spec& spec);
   void open_held(const HeldData& held);
   void open_text_table();
   /// Renames its columns, and labels its rows by one of them.

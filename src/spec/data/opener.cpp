@@ -31,7 +31,7 @@ Opener::Opener(const Spec& spec, const std::vector<const DataEntry*>& data, Abse
       spec_(&spec),
       usage_(spec) {
   entries_.reserve(data.size());
-  for (const DataEntry* entry : data) entries_.emplace_back(*entry, absent);
+  for (const DataEntry* entry : data) entries_.emplace_back(*entry, absent, spec);
 }
 
 bool Opener::is_data(const std::string& name) const {

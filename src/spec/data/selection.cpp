@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <numeric>
 #include <utility>
 
@@ -163,28 +162,5 @@ std::vector<std::int64_t> codes_of(const Variable& variable) {
 }
 
 Names all_of(const io::Labels& labels) { return labels.slice(0, labels.size()); }
-
-void for_each_row(const Data& matrix, const RowVisitor& visit, const Selection& rows) {
-  std::vector<float> values(matrix.columns());
-  std::vector<std::int32_t> columns(values.size());
-  std::array<std::int64_t, 2> offsets{};
-  for (std::int64_t i = 0; i < (rows.empty() ? matrix.rows() : std::ssize(rows)); ++i) {
-    const std::int64_t row = rows.empty() ? i : rows[i];
-    std::size_t count = 0;
-    if (row != no_row) {
-      matrix.source().read({&row, 1}, {.values = values, .columns = columns, .offsets = offsets});
-      count = offsets[1];
-    }
-    if (row != no_row && matrix.info().layout == Layout::Dense) {
-      count = 0;
-      for (std::int32_t column = 0; column < std::ssize(values); ++column) {
-        if (values[column] == 0) continue;
-        columns[count] = column;
-        values[count++] = values[column];
-      }
-    }
-    visit(row, std::span(columns).first(count), std::span(values).first(count));
-  }
-}
 
 }  // namespace ppl::spec

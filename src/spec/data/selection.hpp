@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "io/for_each_row.hpp"
 #include "spec/inputs.hpp"
 
 namespace ppl::spec {
@@ -33,9 +34,7 @@ void drop_rows(Inputs& inputs, PlateId plate, const std::vector<bool>& dropped,
 std::vector<std::int64_t> codes_of(const Variable& variable);
 Names all_of(const io::Labels& labels);
 
-/// Visits each row of a matrix, with the columns and values of its non-zeros.
-using RowVisitor = std::function<void(std::int64_t row, std::span<const std::int32_t> columns,
-                                      std::span<const float> values)>;
-void for_each_row(const Data& matrix, const RowVisitor& visit, const Selection& rows = {});
+using io::for_each_row;
+using io::RowVisitor;
 
 }  // namespace ppl::spec

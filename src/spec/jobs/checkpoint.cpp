@@ -122,9 +122,8 @@ Recipe Checkpoint::recipe() const {
   // The spec's own path is absolute, so a path that is still relative came from an override.
   const fs::path directory = read_text_attribute(group, "working_directory");
   for (const DataEntry& data : given.read().data) {
-    if (data.file.empty() || data.file.is_absolute()) continue;
-    assign(fmt::format("data.{}.file={}", toml_key(data.name),
-                       toml_string((directory / data.file).string())));
+    if (data.file.empty() || files_to_toml(data) == files_to_toml(data, directory)) continue;
+    assign(fmt::format("data.{}.file={}", toml_key(data.name), files_to_toml(data, directory)));
   }
   assign("fit.device=auto");
   assign("fit.threads=auto");

@@ -51,14 +51,6 @@ Inputs open_for_fit(Spec& spec) {
   return open_inputs(spec);
 }
 
-Guide guide_for(const FitSettings& settings) {
-  if (settings.guide == "map") return MAP{};
-  if (settings.guide == "low-rank") return LowRank{};
-  if (settings.guide == "full-rank") return FullRank{};
-  if (settings.guide == "laplace") return LaplaceApproximation{};
-  return Blocks{settings.blocks};
-}
-
 FitOptions options_for(const FitSettings& settings) {
   return {.seed = settings.seed,
           .threads = settings.threads,
@@ -70,11 +62,13 @@ FitOptions options_for(const FitSettings& settings) {
 
 SVI compile_fit(const Spec& spec, const Inputs& inputs, const Fitting& fitting, int attempt) {
   check_storable_names(spec, inputs);
+  check_amortized(spec, inputs);
   FitOptions options = options_for(spec.fit);
   options.seed += attempt;
   options.profile = spec.fit.profile;
+  options.ranks = spec.fit.ranks;
   options.start.values = start_values(spec, inputs);
-  SVI svi{translate(spec.statements, inputs), guide_for(spec.fit), fitting, options};
+  SVI svi{translate(spec.statements, inputs), guide_for(spec, inputs), fitting, options};
   const auto is_fitted = [](const SiteInfo& site) {
     return site.kind == Site::Kind::Latent || site.kind == Site::Kind::Param;
   };

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "ppl/svi.hpp"
+#include "spec/guide.hpp"
 #include "spec/inputs.hpp"
 #include "spec/spec.hpp"
 
 namespace ppl::spec {
 
-Guide guide_for(const FitSettings& settings);
 /// All but the starting values.
 FitOptions options_for(const FitSettings& settings);
 

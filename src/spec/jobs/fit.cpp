@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "io/atomic_file.hpp"
+#include "runtime/collectives.hpp"
 #include "spec/jobs/json.hpp"
 #include "spec/report/report.hpp"
 
@@ -92,15 +93,20 @@ FitRecord OpenFit::write(const FitFolder& folder, const Ending& ending, Monitor&
   return record;
 }
 
-FitRecord fit(Spec spec, const Destination& destination, Monitor& monitor) {
-  const FitFolder folder(destination);
-  const auto resumed =
-      folder.resumed() ? std::optional(Checkpoint(*folder.resumed())) : std::nullopt;
-  OpenFit open(std::move(spec), resumed, monitor);
-  folder.begin();
+std::optional<FitRecord> fit(Spec spec, const Destination& destination, Monitor& monitor) {
+  std::optional<FitFolder> folder;
+  if (leads(spec.fit)) folder.emplace(destination);
+  const auto told = [ranks = spec.fit.ranks](const std::filesystem::path& own) {
+    return ranks ? std::filesystem::path(from_first(*ranks, own.string())) : own;
+  };
+  const std::filesystem::path last = told(folder ? folder->resumed().value_or("") : "");
+  OpenFit open(std::move(spec), last.empty() ? std::nullopt : std::optional(Checkpoint(last)),
+               monitor);
+  if (folder) folder->begin();
   monitor.begin();
-  open.optimisation.checkpoint_in(folder.work());
-  return open.write(folder, open.optimisation.run(), monitor);
+  open.optimisation.checkpoint_in(told(folder ? folder->work() : ""));
+  const Ending ending = open.optimisation.run();
+  return folder ? std::optional(open.write(*folder, ending, monitor)) : std::nullopt;
 }
 
 }  // namespace ppl::spec

@@ -1,6 +1,6 @@
 // From a spec to a folder of results.
 //
-//   FitRecord record = fit(load_spec("cells.toml"), {.folder = "results"}, monitor);
+//   auto record = fit(load_spec("cells.toml"), {.folder = "results"}, monitor);
 #pragma once
 
 #include <cstdint>
@@ -57,6 +57,7 @@ struct OpenFit {
   Optimisation optimisation;
 };
 
-FitRecord fit(Spec spec, const Destination& destination, Monitor& monitor);
+/// Of several ranks, the first alone writes, and has a record.
+std::optional<FitRecord> fit(Spec spec, const Destination& destination, Monitor& monitor);
 
 }  // namespace ppl::spec

@@ -34,7 +34,8 @@ Spec Fitted::spec(const Changes& changes) const {
     throw Error(fmt::format("this takes {} from the fit, and cannot change it", what));
   };
   if (model_of(changed) != model_of(fitted)) refuse("the model");
-  if (changed.fit.guide != fitted.fit.guide || changed.fit.blocks != fitted.fit.blocks)
+  if (changed.fit.guide != fitted.fit.guide || changed.fit.blocks != fitted.fit.blocks ||
+      changed.fit.amortize != fitted.fit.amortize)
     refuse("the guide");
   if (changed.fit.precision != fitted.fit.precision) refuse("the precision");
   return changed;
@@ -55,7 +56,7 @@ SVI frozen_fit(const Spec& spec, const Inputs& inputs, const NamedTensors& param
   const Model model =
       translate(spec.statements, inputs, {.checks_rows = false, .predicts = predicts});
   const NamedTensors values = unfolded(parameters);
-  const auto guide = [values, fitted = guide_for(spec.fit)](const Trace& prior) {
+  const auto guide = [values, fitted = guide_for(spec, inputs)](const Trace& prior) {
     substitute([&] { fitted(prior); }, values)();
   };
   return {substitute(model, values), guide, Adam{}, options_for(spec.fit)};

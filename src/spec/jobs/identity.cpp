@@ -45,13 +45,14 @@ Identity identify(const Spec& spec, const Inputs& inputs) {
                        {precision_key, std::string(ppl::to_string(fit.precision))},
                        {"the number of particles", std::to_string(fit.particles)}};
   if (!fit.blocks.empty()) identity.settings["the plate of blocks"] = listed(fit.blocks);
+  if (!fit.amortize.empty()) identity.settings["what is amortised"] = listed(fit.amortize);
   for (const PlateInfo& plate : inputs.plates) {
     if (plate.batch == 0) continue;
     identity.settings[fmt::format("the batch of plate \"{}\"", plate.name)] =
         std::to_string(plate.batch);
   }
 
-  for (const auto& [subject, hash] : fingerprints(inputs)) {
+  for (const auto& [subject, hash] : fingerprints(inputs, fit.ranks.get())) {
     identity.data[subject] = fmt::format("{:016x}", hash);
   }
   return identity;

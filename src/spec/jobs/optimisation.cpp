@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "ppl/log.hpp"
+#include "runtime/collectives.hpp"
 #include "spec/jobs/compile.hpp"
 
 namespace ppl::spec {
@@ -59,6 +60,10 @@ Optimisation::Optimisation(const FitProblem& problem, const std::optional<Checkp
     switch_to(0);
     course_.schedule.set_length(*settings_, svi().steps_per_epoch());
   }
+}
+
+bool Optimisation::agreed(bool own) const {
+  return settings_->ranks ? on_any(*settings_->ranks, own) : own;
 }
 
 void Optimisation::resume(const Checkpoint& checkpoint) {
@@ -193,9 +198,10 @@ bool Optimisation::take_steps() {
   const Schedule& schedule = course_.schedule;
   fit.expect_steps(schedule.steps.value_or(0));
   while (schedule.has_steps_left(fit)) {
-    if (monitor_->interrupted()) return false;
+    if (agreed(monitor_->interrupted())) return false;
     // The loss costs nothing to read on the CPU, but would stall a GPU.
-    const bool waits = fit.device() == "cpu" || fit.steps() + 1 == schedule.steps;
+    const bool waits =
+        settings_->ranks || fit.device() == "cpu" || fit.steps() + 1 == schedule.steps;
     const std::optional<double> elbo = take_step(waits);
     if (!elbo) continue;
     monitor_->after_step(
@@ -228,6 +234,7 @@ double Optimisation::final_elbo(int least_draws) {
 void Optimisation::keep_best() {
   if (folder_) {
     save();
+    agreed(true);  // The others wait until it is there.
     best_.emplace(*folder_);
     return;
   }
@@ -243,7 +250,8 @@ void Optimisation::write_checkpoint_in(const std::filesystem::path& folder) {
 void Optimisation::save() {
   if (!folder_) return;
   const Clock::time_point start = Clock::now();
-  write_checkpoint_in(*folder_);
+  svi().gather_rows();
+  if (leads(*settings_)) write_checkpoint_in(*folder_);
   saved_at_ = Clock::now();
   save_seconds_ = in_seconds(saved_at_ - start);
   monitor_->note(fmt::format("saved a checkpoint after step {}", svi().steps()));
@@ -251,7 +259,7 @@ void Optimisation::save() {
 
 void Optimisation::save_when_due(Clock::time_point now) {
   const double interval = std::max(settings_->checkpoint_every, save_seconds_ / most_share_saving);
-  if (in_seconds(now - saved_at_) < interval) return;
+  if (!agreed(leads(*settings_) && in_seconds(now - saved_at_) >= interval)) return;
   try {
     save();
   } catch (const FitError&) {

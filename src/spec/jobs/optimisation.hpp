@@ -52,6 +52,8 @@ class Optimisation {
  private:
   using Clock = std::chrono::steady_clock;
 
+  /// Whether it holds on any rank.
+  bool agreed(bool own) const;
   void resume(const Checkpoint& checkpoint);
   void switch_to(int attempt);
   Ending run_attempt();

@@ -97,10 +97,10 @@ std::optional<Prediction> predict(const Fitted& fitted, const PredictRequest& re
   }
 
   const Inputs inputs = open_new_inputs(spec, fitted_spec, fitted.inputs, request.new_levels);
-  const FittedModel model{fitted.inputs, guide_for(spec.fit), spec.fit.guide == "map",
+  const FittedModel model{fitted.inputs, guide_for(spec, fitted.inputs), spec.fit.guide == "map",
                           spec.fit.guide != "map" && spec.fit.guide != "mean-field",
                           fitted.parameters};
-  const Continuation next = continuation(spec.statements, inputs, model, request.new_levels);
+  const Continuation next = continuation(spec, inputs, model, request.new_levels);
   if (request.log_likelihood && !next.needs_fit) {
     throw Error(
         "--log-likelihood needs outcomes, and the new data have none; check the names of their "

@@ -94,7 +94,9 @@ Answer ask(const Fitted& fitted, const std::string& expression) {
     wanted = {ask_for(expr, spec, inputs)};
   }
   // The message for an unknown name suggests one of those that the model has.
-  if (!is_misspelt) spec.statements = needed({spec.statements, inputs}, wanted, parameters);
+  // An encoder needs the observations.
+  if (!is_misspelt && spec.fit.amortize.empty())
+    spec.statements = needed({spec.statements, inputs}, wanted, parameters);
 
   SVI svi = frozen_fit(spec, inputs, parameters);
   Outputs outputs = fitted_outputs(svi, spec, inputs);

@@ -1,0 +1,82 @@
+#include "io/stacked_table.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <utility>
+
+namespace ppl::io {
+namespace {
+
+constexpr const char* source_column = "file";
+
+class StackedTable : public Table {
+ public:
+  explicit StackedTable(std::vector<StackedPart> parts) : parts_(std::move(parts)) {
+    if (parts_.front().table) names_ = parts_.front().table->names();
+    for (const StackedPart& part : parts_) {
+      rows_ += part.rows;
+      std::erase_if(names_, [&](const std::string& name) {
+        return name == source_column || !part.table ||
+               std::ranges::count(part.table->names(), name) == 0;
+      });
+    }
+    names_.emplace_back(source_column);
+  }
+
+  std::int64_t rows() const override { return rows_; }
+  const std::vector<std::string>& names() const override { return names_; }
+
+  Column read(const std::string& name) const override {
+    Column all;
+    for (const StackedPart& part : parts_) {
+      const Column own = name == source_column ? Column{.is_text = true} : part.table->read(name);
+      if (own.is_text) return read_text(name);
+      all.values.insert(all.values.end(), own.values.begin(), own.values.end());
+    }
+    return all;
+  }
+
+  Column read_text(const std::string& name) const override {
+    Column all{.is_text = true, .has_stored_order = true};
+    all.values.reserve(rows_);
+    std::map<std::string, double> codes;
+    for (const StackedPart& part : parts_) {
+      const Column own = name == source_column
+                             ? Column{std::vector<double>(part.rows), true, {part.name}, true}
+                             : part.table->read_text(name);
+      all.has_stored_order &= own.has_stored_order;
+      std::vector<double> recoded;
+      for (const std::string& category : own.categories) {
+        const auto [code, is_new] = codes.emplace(category, codes.size());
+        if (is_new) all.categories.push_back(category);
+        recoded.push_back(code->second);
+      }
+      for (const double code : own.values)
+        all.values.push_back(std::isnan(code) ? code : recoded[static_cast<std::size_t>(code)]);
+    }
+    return all;
+  }
+
+  std::string location(const std::string& name, std::int64_t row) const override {
+    auto part = parts_.begin();
+    for (; row >= part->rows; ++part) row -= part->rows;
+    return name == source_column ? fmt::format("{}, row {}", part->name, row)
+                                 : part->table->location(name, row);
+  }
+
+ private:
+  std::vector<StackedPart> parts_;
+  std::int64_t rows_ = 0;
+  std::vector<std::string> names_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Table> stacked_table(std::vector<StackedPart> parts) {
+  return std::make_shared<StackedTable>(std::move(parts));
+}
+
+}  // namespace ppl::io
