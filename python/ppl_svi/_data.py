@@ -46,7 +46,11 @@ def keys_of(data: Data) -> Any:
     if isinstance(values, str | os.PathLike):
         return {"file": os.path.abspath(os.path.expanduser(values)), **dims, **data.keys}
     if isinstance(values, list) and values and all(isinstance(x, os.PathLike) for x in values):
-        return {"file": [os.path.abspath(os.path.expanduser(x)) for x in values], **dims, **data.keys}
+        return {
+            "file": [os.path.abspath(os.path.expanduser(x)) for x in values],
+            **dims,
+            **data.keys,
+        }
     if isinstance(values, Mapping) and (isinstance(values.get("file"), str | os.PathLike)):
         keys = {key: value for key, value in values.items() if key != "file"}
         return keys_of(Data(values["file"], **{**keys, **dims, **data.keys}))

@@ -80,10 +80,11 @@ class GrowingNest {
            slices.thinnest_tile() * slices.bytes > target_.tile_bytes;
   }
 
-  /// Nor should dense units cut the rows of a sparse one that shares nothing with them.
+  /// A sum of sparse rows goes by rows. Dense units that share nothing with it should neither cut
+  /// its rows nor follow them.
   bool would_cut_rows(const Tensor& unit, int loop) {
-    return loop == 1 && sums_sparse_rows(unit) && !nest_.units.empty() &&
-           accesses_[id(unit)].empty();
+    if (nest_.units.empty() || !accesses_[id(unit)].empty()) return false;
+    return sums_sparse_rows(unit) ? loop == 1 : sums_sparse_rows(nest_.units.front());
   }
 
   /// Nor should it pin a larger value in memory, when it could be summed from that value's tiles.

@@ -46,7 +46,9 @@ def write_cells(path, rows, genes=None, **obs):
 @pytest.fixture
 def counts(tmp_path):
     random = np.random.default_rng(0)
-    matrix = random.poisson(0.4 * np.exp(0.7 * random.normal(size=(203, 2)) @ random.normal(size=(2, 150))))
+    matrix = random.poisson(
+        0.4 * np.exp(0.7 * random.normal(size=(203, 2)) @ random.normal(size=(2, 150)))
+    )
     write_cells(tmp_path / "cells.h5ad", matrix)
     (tmp_path / "spec.toml").write_text(FACTORS)
     return matrix
@@ -68,7 +70,9 @@ def table(folder):
 def test_an_encoder_nears_the_rows_own_guides_and_predicts_in_one_pass(counts, ppl, tmp_path):
     ppl("fit", "spec.toml", "--out", "own", "--epochs", 300)
     ppl("fit", "spec.toml", "--out", "encoded", "--epochs", 300, "--amortize", "z")
-    assert record(tmp_path / "encoded")["elbo"] == pytest.approx(record(tmp_path / "own")["elbo"], rel=0.01)
+    assert record(tmp_path / "encoded")["elbo"] == pytest.approx(
+        record(tmp_path / "own")["elbo"], rel=0.01
+    )
     with h5py.File(tmp_path / "encoded/checkpoint.h5") as file:
         assert not [name for name in file["attempts/0/parameters"] if name.startswith("z")]
 
@@ -89,7 +93,8 @@ def test_an_encoder_reads_covariates_of_any_size_and_labels(csv, fit, ppl, tmp_p
     csv("rows", x=x, kind=kind, y=y)
     csv("new", x=[2000], kind=["b"], y=[4])
     code = """z[row] ~ Normal(x / 1000 + (kind == "b"), 1)\ny ~ Normal(z, 1)"""
-    spec = f"data.rows = {{ file = 'rows.csv', dims = ['row'] }}\nplates.row.batch = 50\nmodel.code = '''{code}'''"
+    spec = "data.rows = { file = 'rows.csv', dims = ['row'] }\nplates.row.batch = 50\n"
+    spec += f"model.code = '''{code}'''"
     out = fit(spec, "--amortize", "z", "--steps", 8000)
     assert means(out, "z") == pytest.approx((y + shift) / 2, abs=0.15)
     ppl("predict", out, "--out", "new", "--set", "data.rows.file=new.csv")
@@ -98,21 +103,33 @@ def test_an_encoder_reads_covariates_of_any_size_and_labels(csv, fit, ppl, tmp_p
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [(["zz"], 'did you mean "z"'), (["A"], 'give plate "component" a batch'), (["counts"], "not a latent")],
+    [
+        (["zz"], 'did you mean "z"'),
+        (["A"], 'give plate "component" a batch'),
+        (["counts"], "not a latent"),
+    ],
 )
 def test_what_cannot_be_amortised(options, cause, counts, ppl):
     assert cause in ppl("plan", "spec.toml", "--amortize", *options, status=2).stderr
 
 
-@pytest.mark.parametrize("files", ['["one.h5ad", "two.h5ad"]', '"*o*.h5ad"', '["o*.h5ad", "two.h5ad"]'])
+@pytest.mark.parametrize(
+    "files", ['["one.h5ad", "two.h5ad"]', '"*o*.h5ad"', '["o*.h5ad", "two.h5ad"]']
+)
 def test_files_stack_with_columns_matched_by_name(files, fit, ppl, tmp_path):
     write_cells(tmp_path / "one.h5ad", [[1, 2], [3, 4]], "ab")
     write_cells(tmp_path / "two.h5ad", [[8, 6]], "ba")
     out = fit(RATES % (files, ""))
     # The mode is the sum over one more than the count.
-    assert table(out) == pytest.approx({"r[one,a]": 4 / 3, "r[one,b]": 2, "r[two,a]": 3, "r[two,b]": 4}, rel=1e-3)
+    assert table(out) == pytest.approx(
+        {"r[one,a]": 4 / 3, "r[one,b]": 2, "r[two,a]": 3, "r[two,b]": 4}, rel=1e-3
+    )
     lines = ppl("summary", out, "sum(counts, gene)", "--csv").stdout.splitlines()
-    assert [line.split(",")[:2] for line in lines[1:]] == [["one:c0", "3"], ["one:c1", "7"], ["two:c0", "14"]]
+    assert [line.split(",")[:2] for line in lines[1:]] == [
+        ["one:c0", "3"],
+        ["one:c1", "7"],
+        ["two:c0", "14"],
+    ]
 
 
 def test_columns_that_some_files_lack(fit, refusal, tmp_path):
@@ -120,7 +137,9 @@ def test_columns_that_some_files_lack(fit, refusal, tmp_path):
     (tmp_path / "two.csv").write_text("cell,b,c\nx,6,8\n")
     files = '["one.h5ad", "two.csv"]'
     assert 'two.csv lacks "a"' in refusal(RATES % (files, ""))
-    assert table(fit(RATES % (files, 'join = "inner"'))) == pytest.approx({"r[one,b]": 2, "r[two,b]": 3}, rel=1e-3)
+    assert table(fit(RATES % (files, 'join = "inner"'))) == pytest.approx(
+        {"r[one,b]": 2, "r[two,b]": 3}, rel=1e-3
+    )
     # Absent is missing, not zero, so those rates keep the prior's mode.
     spec = (RATES % (files, 'join = "outer"')).replace("Gamma(1", "Gamma(2")
     found = table(fit(spec, "--force"))
@@ -143,7 +162,9 @@ def test_the_columns_of_obs_stack_by_label(fit, tmp_path):
 def on_ranks(program, tmp_path):
     def run(ranks, *options, status=0):
         command = [MPIRUN, "-n", ranks, program, "fit", "spec.toml", "--threads", 1, *options]
-        done = subprocess.run(list(map(str, command)), cwd=tmp_path, capture_output=True, text=True, timeout=300)
+        done = subprocess.run(
+            list(map(str, command)), cwd=tmp_path, capture_output=True, text=True, timeout=300
+        )
         assert done.returncode == status, done.stderr
         return done
 
@@ -162,7 +183,9 @@ def test_whole_fits_on_ranks_end_where_one_process_does(options, counts, ppl, on
         assert record(out)["status"] == alone["status"]
         assert record(out)["elbo"] == pytest.approx(alone["elbo"], rel=0.002)
         # Up to a rotation, every rank's rows are those of one process.
-        residuals = np.linalg.lstsq(np.c_[means(out, "z"), np.ones(203)], means(tmp_path / "alone", "z"))[1]
+        residuals = np.linalg.lstsq(
+            np.c_[means(out, "z"), np.ones(203)], means(tmp_path / "alone", "z")
+        )[1]
         assert residuals.max() < 0.05 * 203
 
 
@@ -177,7 +200,9 @@ def test_ranks_share_many_files_and_restarts(counts, ppl, on_ranks, tmp_path):
 
 
 @needs_mpi
-def test_a_killed_rank_ends_all_and_another_number_resumes(counts, program, ppl, on_ranks, tmp_path):
+def test_a_killed_rank_ends_all_and_another_number_resumes(
+    counts, program, ppl, on_ranks, tmp_path
+):
     command = [MPIRUN, "-n", "2", program, "fit", "spec.toml", "--out", "out", "--threads", "1"]
     command += ["--steps", "100000000", "--checkpoint-every", "0.1"]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as launcher:
@@ -210,6 +235,8 @@ def test_a_rank_that_cannot_read_its_rows_ends_all(counts, on_ranks, tmp_path):
 def test_one_process_does_not_load_mpi(counts, program, tmp_path):
     command = [program, "fit", "spec.toml", "--out", "out", "--steps", "1"]
     environment = {**os.environ, "LD_DEBUG": "files"}
-    loaded = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True).stderr
+    loaded = subprocess.run(
+        command, cwd=tmp_path, env=environment, capture_output=True, text=True
+    ).stderr
     assert "libc.so" in loaded
     assert "libmpi" not in loaded

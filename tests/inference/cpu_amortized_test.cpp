@@ -18,7 +18,9 @@ struct Shifted {
     observe("y", Normal(sample("z", Normal(row.take(shift), 1), {row}), 1), row.take(y), {row});
   }
   Amortized guide() const {
-    return {.sites = {"z"}, .covariates = [this](const Plate& row) { return Tensors{row.take(shift)}; }, .width = 16};
+    return {.sites = {"z"},
+            .covariates = [this](const Plate& row) { return Tensors{row.take(shift)}; },
+            .width = 16};
   }
 
   Tensor shift, y;
@@ -28,7 +30,8 @@ TEST_CASE("it stores nothing for a row, and serves new rows without a step") {
   const Shifted seen(500, 1);
   const Optimizer adam(Adam{.learning_rate = 0.02}, cosine_decay(1500));
   SVI svi(seen, seen.guide(), adam, fit_on_device({.elbo = {.path_derivative = true}}));
-  for (const StateArray& array : svi.state_arrays()) CHECK(std::ranges::count(array.shape, Axis(500)) == 0);
+  for (const StateArray& array : svi.state_arrays())
+    CHECK(std::ranges::count(array.shape, Axis(500)) == 0);
   svi.run(1500);
   check_close(svi.posterior().mean("z"), values((seen.y + seen.shift) / 2), 0.1);
 
