@@ -28,17 +28,17 @@ def memory(counts: Path) -> None:
 
 def ranks(counts: Path) -> None:
     write_counts(counts, 100_000, 20_000, gzip=False)
-    times: dict[tuple[int, int], list[float]] = {(1, 256): [], (2, 256): [], (2, 512): []}
+    spec = write_spec(counts, 32, 256)
+    times: dict[int, list[float]] = {1: [], 2: []}
     for _ in range(ROUNDS):
-        for (count, batch), found in times.items():
-            spec = write_spec(counts, 32, batch)
+        for count, found in times.items():
             run = fit(spec, "--threads", "1", "--steps", "200", "--draws", "1", ranks=count)
             found.append(run["step_ms"])
-    for (count, batch), found in times.items():
+    for count, found in times.items():
         step = statistics.median(found)
         print(
-            f"{count} ranks, batch {batch}: {step:.3g} ms a step ({min(found):.3g} to "
-            f"{max(found):.3g}), {1e3 * batch / step:.0f} cells a second"
+            f"{count} ranks: {step:.3g} ms a step ({min(found):.3g} to {max(found):.3g}), "
+            f"{1e3 * count * 256 / step:.0f} cells a second"
         )
 
 

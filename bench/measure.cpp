@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <ctime>
+#include <filesystem>
 #include <fstream>
 #include <iomanip>
 #include <iostream>
@@ -120,7 +121,7 @@ void report_loss(ppl::SVI& svi, const ppl::Batch& batch, ppl::NamedTensors array
   for (const auto& [name, array] : arrays) {
     const std::vector<double> wide = ppl::to_vector(array);
     const std::vector<float> numbers(wide.begin(), wide.end());
-    std::ofstream file(folder + "/" + name, std::ios::binary);
+    std::ofstream file(std::filesystem::path(folder) / name, std::ios::binary);
     file.write(reinterpret_cast<const char*>(numbers.data()), std::ssize(numbers) * 4);
     if (!file.flush()) throw ppl::Error("cannot write in " + folder);
   }

@@ -395,10 +395,11 @@ double Fit::elbo(int draws, int first) {
   double total = 0;
   std::int64_t stream = -first * minibatch_count(minibatches_);  // Steps use those from 0 up.
   for (int draw = 0; draw < draws; ++draw) {
-    for_each_minibatch(minibatches_, [&](double share) {
+    const auto add = [&](double share) {
       run(*elbo_job_, --stream);
       total += share / draws * constant_element(machine_.read(*elbo_job_, elbo_result_));
-    });
+    };
+    for_each_minibatch(minibatches_, add, Whose::OwnRank);
   }
   return shared_ ? ppl::total(*ranks(), total) : total;
 }

@@ -28,18 +28,26 @@ inline std::int64_t minibatch_count(const Minibatches& minibatches) {
   return count;
 }
 
-/// Selects every combination of this rank's minibatches in turn. Each gives an estimate that is
-/// scaled up to all rows, so it counts by `share`.
+/// A caller that takes its rank's rows alone must sum what it finds over the ranks.
+enum class Whose : std::uint8_t { All, OwnRank };
+
+/// Selects every combination of minibatches in turn. Each gives an estimate that is scaled up to
+/// all rows, so it counts by `share`.
 inline void for_each_minibatch(Minibatches& minibatches,
-                               const std::function<void(double share)>& visit) {
+                               const std::function<void(double share)>& visit,
+                               Whose rows = Whose::All) {
+  const auto batches = [&](const SubsampledPlate& plate) {
+    return rows == Whose::All ? plate.batches() : plate.own_batches();
+  };
   std::int64_t count = 1;
-  for (const SubsampledPlate& plate : minibatches.plates()) count *= plate.own_batches();
+  for (const SubsampledPlate& plate : minibatches.plates()) count *= batches(plate);
   for (std::int64_t number = 0; number < count; ++number) {
     double share = 1;
     std::int64_t rest = number;
     for (SubsampledPlate& plate : minibatches.plates()) {
-      plate.select_own(rest % plate.own_batches());
-      rest /= plate.own_batches();
+      const std::int64_t index = rest % batches(plate);
+      rows == Whose::All ? plate.select_in_order(index) : plate.select_own(index);
+      rest /= batches(plate);
       share *= static_cast<double>(plate.selected.size()) / static_cast<double>(plate.size);
     }
     visit(share);

@@ -50,6 +50,13 @@ def fingerprint(source: Path, entry: dict[str, str]) -> str | None:
     return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()
 
 
+def flags_for_clang(entry: dict[str, str]) -> list[str]:
+    """They replace the build's command, if that has options which g++ alone knows."""
+    words = shlex.split(entry["command"])[1:]
+    known = [word for word in words if not word.startswith("-fsched")]
+    return ["--", *known[: known.index("-o")]] if known != words else []
+
+
 def check(source: Path, entry: dict[str, str] | None) -> bool:
     if entry is None:
         print(f"{source}: no target of the build compiles it", flush=True)
@@ -57,7 +64,7 @@ def check(source: Path, entry: dict[str, str] | None) -> bool:
     key = fingerprint(source, entry)
     if key and (PASSES / key).exists():
         return True
-    result = run([*TIDY, str(source)])
+    result = run([*TIDY, str(source), *flags_for_clang(entry)])
     if result.returncode != 0:
         print(result.stdout + result.stderr, flush=True)
         return False

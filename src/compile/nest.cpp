@@ -74,7 +74,7 @@ class GrowingNest {
     const auto dwarfs = [&](const Axis& axis) { return axis.size > most_growth * axis_.size; };
     const bool is_optional = accesses_[id(unit)].empty();
     // What a grand total is made from gains nothing by this axis.
-    const bool is_apart = slices.vectorised() || unit.size() == 1;
+    const bool is_apart = slices.vectorised() || nest_.slices.vectorised() || unit.size() == 1;
     if (is_apart && is_optional && std::ranges::any_of(domain_of(unit), dwarfs)) return true;
     return bytes_of(unit) <= target_.keep_bytes &&
            slices.thinnest_tile() * slices.bytes > target_.tile_bytes;

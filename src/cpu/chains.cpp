@@ -1,6 +1,7 @@
 #include "cpu/chains.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <set>
 #include <utility>
@@ -37,10 +38,12 @@ std::optional<DType> link_type(const Map& map, int instruction) {
   const Instruction& own = map.code[instruction];
   if (own.kind != Kind::Apply) return std::nullopt;
   const DType dtype = map.code[own.operands.back()].dtype;
-#define PPL_OR_IS(name) || own.fn == Fn::name
-  const bool links = (is_real(dtype) && (false PPL_LINKS(PPL_OR_IS))) ||
-                     (dtype == DType::Float32 && (false PPL_FLOAT32_LINKS(PPL_OR_IS)));
-#undef PPL_OR_IS
+#define PPL_LISTED(name) Fn::name,
+  constexpr std::array of_reals{PPL_LINKS(PPL_LISTED)};
+  constexpr std::array of_float32{PPL_FLOAT32_LINKS(PPL_LISTED)};
+#undef PPL_LISTED
+  const bool links = (is_real(dtype) && std::ranges::count(of_reals, own.fn) > 0) ||
+                     (dtype == DType::Float32 && std::ranges::count(of_float32, own.fn) > 0);
   return links ? std::optional(dtype) : std::nullopt;
 }
 

@@ -58,6 +58,15 @@ Labels columns_of(const std::vector<Matrix>& outlines, Lacking lacking) {
   Names all;
   std::map<std::string, std::size_t> files_with;
   for (const Matrix& each : outlines) {
+    const Matrix& first = outlines.front();
+    if ((each.columns.is_numbered() || first.columns.is_numbered()) &&
+        (each.columns.is_numbered() != first.columns.is_numbered() ||
+         each.columns.size() != first.columns.size())) {
+      throw Error(fmt::format(
+          "the columns of {} and {} cannot be matched: without names, both must lack them and "
+          "have as many",
+          first.origin.file.string(), each.origin.file.string()));
+    }
     for (const std::string& label : each.columns.slice(0, each.columns.size())) {
       if (files_with[label]++ == 0) all.push_back(label);
     }

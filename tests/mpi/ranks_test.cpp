@@ -39,9 +39,11 @@ TEST_CASE("on the same rows, the summed gradient is that of one process") {
   check_close(found.loss, expected.loss, 1e-12);
   for (const char* name : {"A.loc", "A.log_scale"})
     check_close(found.gradients.at(name), values(expected.gradients.at(name)), 1e-11);
-  check_close(found.gradients.at("z.loc"), values(slice(expected.gradients.at("z.loc"), 0, before, before + own.size())), 1e-11);
+  check_close(found.gradients.at("z.loc"),
+              values(slice(expected.gradients.at("z.loc"), 0, before, before + own.size())), 1e-11);
 
-  for (int step = 0; step < 3; ++step) check_close(shared.step({"cell", own}), alone.step({"cell", all}), 1e-10);
+  for (int step = 0; step < 3; ++step)
+    check_close(shared.step({"cell", own}), alone.step({"cell", all}), 1e-10);
   shared.gather_rows();
   for (const auto& [name, array] : world()->rank() == 0 ? alone.state() : NamedTensors())
     check_close(shared.state().at(name), values(array), 1e-9);
@@ -50,7 +52,8 @@ TEST_CASE("on the same rows, the summed gradient is that of one process") {
 TEST_CASE("the automatic fit finds each row's posterior, and all ranks stop together") {
   constexpr int rows = 101;
   const Tensor y = eval(cast(arange(rows), DType::Float64) / 20);
-  SVI svi(latent_per_row(y, 8), MeanField{}, Automatic{.stochastic = true}, in_float64({.ranks = world()}));
+  SVI svi(latent_per_row(y, 8), MeanField{}, Automatic{.stochastic = true},
+          in_float64({.ranks = world()}));
   CHECK(svi.run().converged());
   auto steps = static_cast<double>(svi.steps());
   world()->sum(std::span(&steps, 1));
@@ -61,12 +64,23 @@ TEST_CASE("the automatic fit finds each row's posterior, and all ranks stop toge
   if (world()->rank() == 0) check_close(svi.posterior().mean("z"), values(y / 2), 0.15);
 }
 
+TEST_CASE("one rank alone finds the curvature of all rows") {
+  const auto model = [] {
+    const Plate row("row", 99, {.batch = 8});
+    observe("y", Normal(sample("m", Normal(0, 1)), 1), row.take(ones({99})), {row});
+  };
+  SVI svi(model, LaplaceApproximation{}, Adam{}, in_float64({.ranks = world()}));
+  svi.run(3);
+  if (world()->rank() == 0) check_close(svi.posterior().sd("m"), Numbers{0.1}, 1e-6);
+}
+
 TEST_CASE("a rank refuses another's rows, and a model with nothing to share") {
   if (world()->size() == 1) return;
   SVI svi(latent_per_row(zeros({12}), 2), MeanField{}, Adam{}, {.ranks = world()});
   const Rows foreign{world()->rank() == 0 ? 11 : 0};
   check_says("owns rows", [&] { svi.step({"row", foreign}); });
-  check_says("no plate has a batch", [] { SVI(latent_per_row(zeros({12}), 0), MeanField{}, Adam{}, {.ranks = world()}); });
+  check_says("no plate has a batch",
+             [] { SVI(latent_per_row(zeros({12}), 0), MeanField{}, Adam{}, {.ranks = world()}); });
 }
 
 }  // namespace

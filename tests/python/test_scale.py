@@ -13,6 +13,7 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.io
 import scipy.sparse
 
 MPIRUN = Path(__file__).parents[1] / "mpi" / "run"
@@ -130,6 +131,12 @@ def test_files_stack_with_columns_matched_by_name(files, fit, ppl, tmp_path):
         ["one:c1", "7"],
         ["two:c0", "14"],
     ]
+
+
+def test_columns_without_names_are_not_joined(refusal, tmp_path):
+    for name, width in (("one", 2), ("two", 3)):
+        scipy.io.mmwrite(tmp_path / f"{name}.mtx", scipy.sparse.coo_matrix(np.ones((1, width))))
+    assert "cannot be matched" in refusal(RATES % ('"*.mtx"', 'join = "inner"'))
 
 
 def test_columns_that_some_files_lack(fit, refusal, tmp_path):
