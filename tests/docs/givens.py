@@ -1,0 +1,101 @@
+"""What the pages take for granted: files, Python names, and the rest of a spec."""
+
+import shutil
+from pathlib import Path
+
+import anndata
+import numpy as np
+import pandas as pd
+from pages import ROOT
+
+CELLS = ROOT / "examples" / "cells.toml"
+
+
+def write_cells(*paths):
+    counts = np.random.default_rng(0).poisson(3, (40, 12)).astype("float32")
+    cells = anndata.AnnData(
+        counts,
+        obs=pd.DataFrame(index=["AAACATAC-1", *(f"cell{i}" for i in range(39))]),
+        var=pd.DataFrame(index=[f"gene{i}" for i in range(12)]),
+        layers={"counts": counts},
+    )
+    for path in map(Path, paths):
+        path.parent.mkdir(exist_ok=True)
+        cells.write_h5ad(path)
+    return cells
+
+
+def readme():
+    code = CELLS.read_text().split('"""')[1]
+    return {"adata": write_cells("mine.h5ad"), "code": code}
+
+
+def command_line():
+    write_cells("mine.h5ad", "more.h5ad")
+    Path("trial.csv").write_text("Time,died,treated,age\n5,1,0,61\n8,0,1,57\n")
+    Path("genes_by_cells.csv").write_text("gene;c1;c2;c3\nA;1;0;20\nB;4;5;6\n")
+    Path("houses.csv").write_text("y,county,age\n-2,Cook,12\nNA,Pine,4O\n1.5,Cook,7\n")
+
+
+def gpu():
+    write_cells("demo/cells.h5ad")
+    shutil.copy(CELLS, "demo/spec.toml")
+
+
+def installing():
+    shutil.copy(ROOT / "tests/install/flagship.c", "mine.c")
+    Path("mine.cpp").write_text(
+        "#include <ppl/io.hpp>\nint main(int, char** argv) { ppl::open_matrix(argv[1]); }\n"
+    )
+
+
+def performance():
+    write_cells("pbmc_facs.h5ad")
+
+
+def scale():
+    write_cells("cells.h5ad", "more.h5ad", "donors/a.h5ad", "donors/b.h5ad")
+    for name in ("cells.toml", "atlas.toml"):
+        Path(name).write_text(CELLS.read_text().replace("batch = 256", "batch = 20"))
+
+
+def specs():
+    write_cells("cells.h5ad")
+
+
+# Each writes a page's files into the working directory, and may return names for its Python.
+SET_UP = {
+    "README": readme,
+    "command-line": command_line,
+    "gpu": gpu,
+    "installing": installing,
+    "performance": performance,
+    "scale": scale,
+    "specs": specs,
+}
+
+# The specs around the blocks that show only a part of one, which goes in place of BLOCK.
+AROUND = {
+    ("specs", "[fit]"): """
+        data.guess = { values = [0.5, 2], dims = ["row"] }
+        plates.component = 3
+        model.code = '''
+        sigma ~ HalfNormal(1)
+        mu[component] ~ Normal(0, 1)
+        z[row] ~ Normal(0, sigma)
+        '''
+        BLOCK""",
+    ("specs", "L[coef, coef'] ~ LKJCholesky(2, coef, coef')"): """
+        data.y = { values = [3, 5], dims = ["row"] }
+        data.event = { values = [1, 0], dims = ["row"] }
+        data.s = 1
+        plates = { coef = 2, group = 3 }
+        model.code = '''
+        mu ~ Normal(0, 1)
+        BLOCK'''""",
+    ("specs", "level[day] ~ Normal(prev(level, day, 0), drift)"): """
+        data = { y = { values = [0.3, -1], dims = ["day"] }, drift = 1, omega = 1, alpha = 0.1 }
+        model.code = '''
+        beta ~ Beta(2, 2)
+        BLOCK'''""",
+}
