@@ -8,6 +8,7 @@ project(ppl VERSION ${ppl_version} LANGUAGES C CXX)
 option(PPL_BUILD_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(PPL_INSTALL "Give `cmake --install` something to do" ${PROJECT_IS_TOP_LEVEL})
 option(PPL_WARNINGS_AS_ERRORS "Stop at a compiler warning" OFF)
+set(PPL_SANITIZE "" CACHE STRING "What -fsanitize takes; see scripts/sanitize")
 
 if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_BUILD_TYPE)
@@ -22,6 +23,10 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
 endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
+
+if(PPL_SANITIZE)
+  include(cmake/sanitize.cmake)
+endif()
 
 include(GNUInstallDirs)
 set(public_headers $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from chart import write_chart
-from workloads import ROOT, Workload, chosen, measure
+from workloads import ROOT, Workload, chosen, measure, verdict
 
 PACKAGES = {
     "numpyro": ["numpyro", "jax"],
@@ -34,8 +34,21 @@ def floor_ms(result: Result, limits: Result, cores: int) -> float:
     return float(1e3 * max(arithmetic, result["bytes"] / limits["cache_bytes_per_s"]) / cores)
 
 
-def verdict(target: str, is_met: bool) -> str:
-    return f"{target}: {'met' if is_met else 'SHORT'}"
+def judged(workload: Workload, ours: list[Result], theirs: list[Result]) -> list[str]:
+    gain = median(theirs, "step_ms") / median(ours, "step_ms")
+    verdicts = [verdict(f"{workload.least_gain:.2g}x", gain >= workload.least_gain)]
+    if (resident := workload.most_resident_mib) is not None:
+        verdicts.append(verdict(f"RSS {resident}", median(ours, "peak_rss_mib") <= resident))
+    if (plan := workload.most_planned_mib) is not None:
+        verdicts.append(verdict(f"plan {plan}", ours[0]["planned_bytes"] <= plan * 2**20))
+    start = "start_to_first_step_s"
+    if "small" in workload.name:
+        verdicts.append(verdict("start 50 ms", median(ours, start) <= 0.05))
+    if "atlas" in workload.name:
+        verdicts.append(verdict("scratch 16", ours[0]["scratch_bytes"] <= 16 * 2**20))
+    if "neuron" in workload.name:
+        verdicts.append(verdict("start ahead", median(ours, start) < median(theirs, start)))
+    return verdicts
 
 
 def compare(workload: Workload, peers: list[str], rounds: int, limits: Result) -> float:
@@ -46,9 +59,7 @@ def compare(workload: Workload, peers: list[str], rounds: int, limits: Result) -
             results.append(measure(workload.command(side)))
     ours = runs["ppl"]
     gains = {side: median(runs[side], "step_ms") / median(ours, "step_ms") for side in peers}
-    verdicts = [verdict(f"{workload.least_gain:.2g}x", gains[peers[0]] >= workload.least_gain)]
-    if (most := workload.most_resident_mib) is not None:
-        verdicts.append(verdict(f"{most} MiB", median(ours, "peak_rss_mib") <= most))
+    verdicts = judged(workload, ours, runs[peers[0]])
     floor = floor_ms(ours[0], limits, len(os.sched_getaffinity(0)))
 
     for side, results in runs.items():
@@ -76,7 +87,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench", allow_abbrev=False)
     parser.add_argument("words", nargs="*", help="run only the workloads named with all of these")
     parser.add_argument("--pyro", action="store_true", help="compare with Pyro as well as NumPyro")
-    parser.add_argument("--rounds", type=int, default=1, help="report medians of this many runs")
+    parser.add_argument("--rounds", type=int, default=3, help="report medians of this many runs")
     parser.add_argument("--chart", type=Path, help="draw the gains over NumPyro in this SVG file")
     options = parser.parse_args()
     if options.rounds < 1:

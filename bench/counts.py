@@ -10,6 +10,7 @@ import numpy as np
 import scipy.sparse
 from workloads import ROOT
 
+MPIRUN = ["mpirun", "--allow-run-as-root", "--use-hwthread-cpus"]
 CODE = """
 A[component, gene] ~ Normal(0, 1)
 z[cell, component] ~ Normal(0, 1)
@@ -17,11 +18,11 @@ counts ~ Poisson(sum(counts, gene) * softmax(dot(z, A), gene))
 """
 
 
-def write_counts(path: Path, cells: int, genes: int, *, gzip: bool) -> None:
-    """Ten types, with from 4% to 10% of their counts not zero."""
+def write_counts(path: Path, cells: int, genes: int, *, gzip: bool, spread: float = 0.03) -> None:
+    """Ten types in turn, whose shares of non-zero counts rise from 7% - spread to 7% + spread."""
     random = np.random.default_rng(0)
     parts = []
-    for density in np.linspace(0.04, 0.1, 10):
+    for density in np.linspace(0.07 - spread, 0.07 + spread, 10):
         columns = random.geometric(density, (cells // 10, int(1.2 * density * genes))).cumsum(1) - 1
         inside = columns < genes
         values = 1 + (random.random(inside.sum(), np.float32) < 0.04).astype(np.float32)
@@ -48,7 +49,7 @@ def write_spec(counts: Path, components: int, batch: int) -> Path:
 def fit(spec: Path, *options: str, ranks: int = 1) -> dict[str, Any]:
     """What run.json holds afterwards."""
     out = spec.with_suffix("")
-    launcher = [ROOT / "tests/mpi/run", "-n", ranks] if ranks > 1 else []
+    launcher = [*MPIRUN, "-n", ranks] if ranks > 1 else []
     command = [*launcher, ROOT / "build/ppl", "fit", spec, "--out", out, "-q", "--force", *options]
     subprocess.run(list(map(str, command)), check=True)
     return dict(json.loads((out / "run.json").read_text()))

@@ -1,7 +1,4 @@
 // Two mean-field fits in which the framework, and not the arithmetic, sets the cost of a step.
-#include <sys/mman.h>
-
-#include <memory>
 #include <ppl/ppl.hpp>
 #include <random>
 #include <vector>
@@ -10,24 +7,8 @@
 #include "workloads.hpp"
 
 namespace bench {
-namespace {
 
 using namespace ppl;
-
-/// On huge pages where the system offers them, as NumPy's arrays are.
-template <class T>
-std::vector<T> large_array(std::size_t size) {
-  constexpr std::size_t page = 4096;
-  std::vector<T> array;
-  array.reserve(size);
-  void* first = array.data();
-  std::size_t bytes = size * sizeof(T);
-  if (std::align(page, page, first, bytes) != nullptr) madvise(first, bytes, MADV_HUGEPAGE);
-  array.resize(size);
-  return array;
-}
-
-}  // namespace
 
 void schools(const Arguments& arguments) {
   if (!arguments.words.empty()) throw WrongArguments();
@@ -59,9 +40,9 @@ void logistic(const Arguments& arguments) {
   // Three arrays in memory, as the peers have.
   std::mt19937_64 random(0);
   std::normal_distribution<float> normal;
-  std::vector xs = large_array<float>(std::size_t{rows} * covariates);
-  std::vector memberships = large_array<std::int32_t>(rows);
-  std::vector ys = large_array<float>(rows);
+  std::vector<float> xs(std::size_t{rows} * covariates);
+  std::vector<std::int32_t> memberships(rows);
+  std::vector<float> ys(rows);
   for (float& value : xs) value = normal(random);
   for (std::int32_t& value : memberships) value = static_cast<std::int32_t>(random() % groups);
   for (float& value : ys) value = static_cast<float>(random() % 2);

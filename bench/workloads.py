@@ -20,6 +20,7 @@ class Workload:
     """What that script takes, for each peer. The target is set against the first."""
     least_gain: float
     most_resident_mib: int | None = None
+    most_planned_mib: float | None = None
 
     def command(self, side: str, *options: str) -> list[str]:
         if side == "ppl":
@@ -27,10 +28,14 @@ class Workload:
         return [sys.executable, str(ROOT / "bench/peers" / self.script), *self.peers[side].split()]
 
 
-def _counts(words: str, gain: float, resident: int | None = None) -> Workload:
+def _counts(
+    words: str, gain: float, resident: int | None = None, plan: float | None = None
+) -> Workload:
     peers = ("numpyro", "pyro") if len(words.split()) == 2 else ("numpyro",)
     arguments = {peer: f"{peer} {words}" for peer in peers}
-    return Workload(f"poisson_softmax {words}", "poisson_softmax.py", arguments, gain, resident)
+    return Workload(
+        f"poisson_softmax {words}", "poisson_softmax.py", arguments, gain, resident, plan
+    )
 
 
 def _regression(name: str, gain: float, resident: int) -> Workload:
@@ -39,8 +44,8 @@ def _regression(name: str, gain: float, resident: int) -> Workload:
 
 
 WORKLOADS = [
-    _counts("small map", 3, 12),
-    _counts("small mean-field", 5, 12),
+    _counts("small map", 3, 12, 1),
+    _counts("small mean-field", 5, 12, 1.25),
     _counts("atlas map", 5),
     _counts("atlas mean-field", 5),
     *(
@@ -69,6 +74,10 @@ def chosen(words: list[str]) -> list[Workload]:
     if not found:
         sys.exit(f"no such workload; there are: {', '.join(each.name for each in WORKLOADS)}")
     return found
+
+
+def verdict(target: str, is_met: bool) -> str:
+    return f"{target}: {'met' if is_met else 'SHORT'}"
 
 
 def measure(command: list[str]) -> dict[str, Any]:

@@ -38,7 +38,7 @@ std::optional<std::int64_t> Distribution::Density::categories() const {
   return static_cast<std::int64_t>(facts->max) + 1;
 }
 
-std::optional<Standardised> Distribution::Density::non_centred() const { return std::nullopt; }
+std::optional<Standardized> Distribution::Density::standardized() const { return std::nullopt; }
 
 Tensor Distribution::Density::total_log_prob(const Tensor& value) const {
   return sum(log_prob(value));

@@ -46,8 +46,8 @@ class LocationScale : public Family {
     return rest.defined() ? log(theirs) - log(own) + rest : rest;
   }
 
-  std::optional<Standardised> non_centred() const override {
-    return Standardised{standard_member(), AffineTransform(loc_, scale_)};
+  std::optional<Standardized> standardized() const override {
+    return Standardized{standard_member(), AffineTransform(loc_, scale_)};
   }
 
  protected:

@@ -67,8 +67,8 @@ Tensor TransformedDensity::quantile(const Tensor& probability) const {
   return transform_(base_.quantile(transform_->increasing() ? probability : 1 - probability));
 }
 
-std::optional<Standardised> TransformedDensity::non_centred() const {
-  std::optional<Standardised> form = base_.density().non_centred();
+std::optional<Standardized> TransformedDensity::standardized() const {
+  std::optional<Standardized> form = base_.density().standardized();
   if (form) form->transform = compose(form->transform, transform_);
   return form;
 }

@@ -23,7 +23,7 @@ class TransformedDensity : public Family {
   Tensor log_survival(const Tensor& value) const override { return log_tail(value, false); }
   Tensor quantile(const Tensor& probability) const override;
   Tensor kl_to(const Distribution& p) const override;
-  std::optional<Standardised> non_centred() const override;
+  std::optional<Standardized> standardized() const override;
 
  private:
   bool is_log_normal() const;

@@ -12,7 +12,7 @@ Averages::Averages(Machine& machine, const std::vector<const Parameter*>& shared
   ProgramGraph swapped{.repeats = false};
   for (const Parameter* parameter : shared) {
     const Tensor& whole = parameter->whole;
-    const Label same(attribution_of(*whole.node()));
+    const Attributed same(whole);
     const Tensor average = arrays_.emplace_back(
         variable(parameter->name + ".average", Role::Optimizer, whole.dtype(), whole.shape()));
     machine.keep(average);

@@ -280,6 +280,8 @@ Machine& Fit::started() {
       if (plate != nullptr) plate->select_own(batch);
       run(*start.job, 0);
     }
+    // All ranks start from the same rows, but what runs next may read only their own.
+    for (SubsampledPlate& each : minibatches_.plates()) each.select_own(0);
   }
   pending_starts_.clear();
   return machine_;

@@ -10,7 +10,7 @@ namespace ppl {
 namespace {
 
 Tensor temporary(std::string name, const Tensor& like, const char* reason) {
-  const Label same(attribution_of(*like.node()));
+  const Attributed same(like);
   return make_node(Op::Variable, like.dtype(), like.shape(), {},
                    {.name = std::move(name), .reason = reason});
 }

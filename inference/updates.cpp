@@ -35,7 +35,7 @@ Tensor step_counts(const Parameter& parameter) {
 }
 
 Tensors state_for(const Optimizer::Method& method, const Parameter& parameter) {
-  const Label same(attribution_of(*parameter.whole.node()));
+  const Attributed same(parameter.whole);
   if (std::holds_alternative<Adam>(method) || std::holds_alternative<AdamW>(method))
     return {array_like(parameter, ".m"), array_like(parameter, ".v"), step_counts(parameter)};
   const SGD* sgd = std::get_if<SGD>(&method);

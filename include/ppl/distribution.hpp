@@ -29,7 +29,7 @@
 
 namespace ppl {
 
-struct Standardised;
+struct Standardized;
 
 /// A shared handle on a `Density`.
 class Distribution {
@@ -70,7 +70,7 @@ class Distribution {
     /// KL(this || p), for a `p` of the same event rank.
     virtual Tensor kl_to(const Distribution& /*p*/) const { return {}; }
     /// For a family with a location and a scale.
-    virtual std::optional<Standardised> non_centred() const;
+    virtual std::optional<Standardized> standardized() const;
   };
 
   Distribution() = default;
@@ -117,7 +117,7 @@ class Distribution {
 };
 
 /// A distribution, as a map of the draws of one that lacks its location and scale.
-struct Standardised {
+struct Standardized {
   Distribution base;
   Transform transform;
 };

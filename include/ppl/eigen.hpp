@@ -24,7 +24,7 @@
 #include "ppl/tensor.hpp"
 
 namespace ppl {
-namespace eigen {
+namespace detail {
 
 template <class M>
 concept DenseInMemory = Borrowable<typename M::Scalar> && requires(const M& matrix) {
@@ -53,11 +53,11 @@ std::span<const T> span_of(const T* first, std::int64_t size) {
   return {first, static_cast<std::size_t>(first != nullptr ? size : 0)};
 }
 
-}  // namespace eigen
+}  // namespace detail
 
 /// A matrix, array, `Map`, `Ref`, block or transpose, in either order and with any strides. As in
 /// ppl/data.hpp, its elements must stay where they are, unchanged, while the `Data` is used.
-template <eigen::DenseInMemory M>
+template <detail::DenseInMemory M>
 Data borrow(std::string name, const M& matrix) {
   const std::int64_t down = (matrix.rows() - 1) * matrix.rowStride();
   const std::int64_t across = (matrix.cols() - 1) * matrix.colStride();
@@ -65,32 +65,32 @@ Data borrow(std::string name, const M& matrix) {
                       -std::min<std::int64_t>(down, 0) - std::min<std::int64_t>(across, 0)};
   if (matrix.size() == 0) return borrow(std::move(name), NumberSpan(), shape);
   const std::int64_t reach = std::abs(down) + std::abs(across) + 1;
-  return borrow(std::move(name), eigen::span_of(matrix.data() - shape.first, reach), shape);
+  return borrow(std::move(name), detail::span_of(matrix.data() - shape.first, reach), shape);
 }
 
 /// A row-major sparse matrix, compressed or not, a `Map`, `Ref` or band of rows of one, or the
 /// transpose of a column-major one.
-template <eigen::SparseInMemory M>
+template <detail::SparseInMemory M>
   requires(M::IsRowMajor != 0)
 Data borrow(std::string name, const M& matrix) {
   const std::int64_t entries = matrix.outerIndexPtr()[matrix.rows()];
   return borrow(std::move(name),
                 Csr{.columns = matrix.cols(),
-                    .offsets = eigen::span_of(matrix.outerIndexPtr(), matrix.rows() + 1),
-                    .indices = eigen::span_of(matrix.innerIndexPtr(), entries),
-                    .values = eigen::span_of(matrix.valuePtr(), entries),
-                    .lengths = eigen::span_of(matrix.innerNonZeroPtr(), matrix.rows())});
+                    .offsets = detail::span_of(matrix.outerIndexPtr(), matrix.rows() + 1),
+                    .indices = detail::span_of(matrix.innerIndexPtr(), entries),
+                    .values = detail::span_of(matrix.valuePtr(), entries),
+                    .lengths = detail::span_of(matrix.innerNonZeroPtr(), matrix.rows())});
 }
 
 // The remedies stand on the lines that a compiler quotes. An index of a column-major matrix's rows
 // would be as large as a row-major copy of it.
 
-template <eigen::SparseInMemory M>
+template <detail::SparseInMemory M>
   requires(M::IsRowMajor == 0)
 Data borrow(std::string, const M&) = delete;  // Copy it to a RowMajor one, or borrow its transpose.
 
 template <class M>
-  requires(eigen::DenseInMemory<M> || eigen::SparseInMemory<M>) && eigen::may_own<M>
+  requires(detail::DenseInMemory<M> || detail::SparseInMemory<M>) && detail::may_own<M>
 Data borrow(std::string, const M&&) = delete;  // A temporary would dangle: keep it in a variable.
 
 /// Copies any dense expression into a constant of its own type. It has one axis if its type is a
@@ -98,8 +98,8 @@ Data borrow(std::string, const M&&) = delete;  // A temporary would dangle: keep
 template <class M>
   requires Borrowable<typename M::Scalar>
 Tensor tensor(const Eigen::DenseBase<M>& matrix) {
-  const eigen::RowMajor<typename M::Scalar> copy = matrix.derived();
-  return tensor(eigen::span_of(copy.data(), copy.size()),
+  const detail::RowMajor<typename M::Scalar> copy = matrix.derived();
+  return tensor(detail::span_of(copy.data(), copy.size()),
                 M::IsVectorAtCompileTime ? Shape{copy.size()} : Shape{copy.rows(), copy.cols()});
 }
 
@@ -136,7 +136,7 @@ Result to_eigen(const Tensor& x) {
   check_size(columns, Result::ColsAtCompileTime, Result::MaxColsAtCompileTime, "columns");
 
   const std::vector<double> elements = to_vector(x);
-  return Eigen::Map<const eigen::RowMajor<double>>(elements.data(), rows, columns)
+  return Eigen::Map<const detail::RowMajor<double>>(elements.data(), rows, columns)
       .template cast<Scalar>();
 }
 

@@ -124,9 +124,9 @@ class Prefix : public Handler {
 
 /// Non-centres latents with a location and a scale: each becomes a deterministic function of a new
 /// latent, "NAME.standard". That straightens the funnel of a hierarchical model.
-class NonCentre : public Handler {
+class Reparam : public Handler {
  public:
-  explicit NonCentre(SiteTest chosen) : chosen_(std::move(chosen)) {}
+  explicit Reparam(SiteTest chosen) : chosen_(std::move(chosen)) {}
 
   void process(Site& site) override;
 
@@ -188,7 +188,7 @@ Model substitute(Model model, NamedTensors values);
 Model intervene(Model model, NamedTensors values);
 Model block(Model model, std::vector<std::string> names);
 Model mask(Model model, Tensor keep);
-Model scope(Model model, std::string prefix);
+Model prefix(Model model, std::string text);
 Model reparam(Model model, std::vector<std::string> names);
 Model scale(Model model, double factor);
 Model seed(Model model, std::uint64_t seed);

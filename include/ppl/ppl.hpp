@@ -15,7 +15,7 @@
 #include "ppl/label.hpp"
 #include "ppl/linalg.hpp"
 #include "ppl/log.hpp"
-#include "ppl/log_joint.hpp"
+#include "ppl/log_density.hpp"
 #include "ppl/memory.hpp"
 #include "ppl/model.hpp"
 #include "ppl/nn.hpp"

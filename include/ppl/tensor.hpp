@@ -67,6 +67,7 @@ class Tensor {
   /// The size of one axis; negative axes count from the end.
   std::int64_t size(int axis) const;
 
+  /// For the library: `Node` is defined in no installed header.
   const std::shared_ptr<const Node>& node() const { return node_; }
   const Node* operator->() const;
 

@@ -23,7 +23,7 @@ bool has_point_latents(const Coordinates& coordinates) {
 }
 
 // In more dimensions, the ratios have a heavy tail however good each margin is.
-std::optional<double> importance_tail(Gaussian guide, const LogDensity& density,
+std::optional<double> importance_tail(Gaussian guide, const TargetDensity& density,
                                       std::uint64_t seed) {
   constexpr Index most_dimensions = 100;
   constexpr Index at_once = 256;
@@ -46,7 +46,7 @@ std::optional<double> importance_tail(Gaussian guide, const LogDensity& density,
 // Linear response: tilt the posterior by exp(t z), and the mean of z moves by its variance times t.
 // The guide's means follow such a tilt far better than its variances follow the truth, and how they
 // follow is a block of the inverse Hessian of the ELBO.
-std::optional<Vector> responsive_sd(const Gaussian& guide, const LogDensity& density,
+std::optional<Vector> responsive_sd(const Gaussian& guide, const TargetDensity& density,
                                     const Coordinates& coordinates, std::uint64_t seed) {
   constexpr Index most_parameters = 500;
   const Index size = FixedDraws::local_size(guide);
@@ -118,7 +118,8 @@ double pareto_shape(std::vector<double> log_ratios) {
 Diagnostics diagnose(Fit& fit) {
   const std::optional<Coordinates> coordinates = coordinates_of(fit, most_coordinates);
   if (!coordinates || coordinates->ties.empty() || has_point_latents(*coordinates)) return {};
-  const std::optional<LogDensity> density = LogDensity::of(fit, *coordinates, most_work / 100);
+  const std::optional<TargetDensity> density =
+      TargetDensity::of(fit, *coordinates, most_work / 100);
   if (!density) return {};
   const Gaussian guide = load_guide(fit, *coordinates);
   const std::uint64_t seed = Noise::over({}, fit.options().seed).fork("diagnostics").key;

@@ -71,7 +71,7 @@ struct Estimate {
 
 class Direct : public Pilot {
  public:
-  Direct(Fit& fit, Coordinates coordinates, LogDensity density)
+  Direct(Fit& fit, Coordinates coordinates, TargetDensity density)
       : fit_(&fit),
         coordinates_(std::move(coordinates)),
         density_(std::move(density)),
@@ -399,7 +399,7 @@ class Direct : public Pilot {
 
   Fit* fit_;
   Coordinates coordinates_;
-  LogDensity density_;
+  TargetDensity density_;
   Logbook<Record> logbook_;
   /// An `Estimate`.
   Tensor stored_;
@@ -418,8 +418,8 @@ std::unique_ptr<ppl::Pilot> ppl::direct_pilot(Fit& fit) {
   if (!coordinates) return nullptr;
   // Past that, the minibatches that were asked for get there sooner.
   const double most_elements = fit.minibatches().plates().empty() ? HUGE_VAL : 1e6;
-  std::optional<direct::LogDensity> density =
-      direct::LogDensity::of(fit, *coordinates, most_elements);
+  std::optional<direct::TargetDensity> density =
+      direct::TargetDensity::of(fit, *coordinates, most_elements);
   if (!density) return nullptr;
   return std::make_unique<direct::Direct>(fit, std::move(*coordinates), std::move(*density));
 }

@@ -15,7 +15,8 @@ Matrix standard_normals(Index rows, Index columns, std::uint64_t seed) {
   return noise;
 }
 
-FixedDraws::FixedDraws(const LogDensity& density, Index noise_size, Index count, std::uint64_t seed)
+FixedDraws::FixedDraws(const TargetDensity& density, Index noise_size, Index count,
+                       std::uint64_t seed)
     : density_(&density), half_(standard_normals(noise_size, count / 2, seed)) {
   const auto pairs = static_cast<double>(half_.cols());
   const std::optional<Matrix> root = half_.cols() >= 2 * noise_size && noise_size > 0

@@ -6,7 +6,7 @@
 #include <span>
 
 #include "inference/direct/gaussian.hpp"
-#include "inference/direct/log_density.hpp"
+#include "inference/direct/target_density.hpp"
 
 namespace ppl::direct {
 
@@ -18,7 +18,7 @@ class FixedDraws {
   /// The draws come in opposite pairs, and are made to have exactly the covariance of standard
   /// normals if there are enough. So a normal posterior is found exactly, and the error for any
   /// other comes only from what is not normal in it.
-  FixedDraws(const LogDensity& density, Index noise_size, Index count, std::uint64_t seed);
+  FixedDraws(const TargetDensity& density, Index noise_size, Index count, std::uint64_t seed);
 
   /// The first so many, or else all.
   Matrix draws(const Gaussian& gaussian, Index most) const;
@@ -43,7 +43,7 @@ class FixedDraws {
   Matrix noise(Index first_pair, Index most_pairs) const;
   Slopes slopes(const Gaussian& gaussian) const;
 
-  const LogDensity* density_;
+  const TargetDensity* density_;
   /// One of each pair.
   Matrix half_;
 };

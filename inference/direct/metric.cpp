@@ -11,7 +11,7 @@ constexpr double least_curvature = 1e-6;
 
 /// Minus the Hessian in the metric's coordinates, averaged over the draws. A column whose step
 /// leaves the finite region is shortened first.
-Matrix curvature(Matrix& metric, const LogDensity& density, const Matrix& draws) {
+Matrix curvature(Matrix& metric, const TargetDensity& density, const Matrix& draws) {
   constexpr int most_tries = 10;
   const double step = density.is_coarse() ? 3e-2 : 1e-3;
   const Index size = metric.cols();
@@ -55,7 +55,7 @@ Matrix first_metric(const Gaussian& gaussian) {
   return Vector((sd.array() > 0).select(sd, 0.1)).asDiagonal();
 }
 
-bool refresh(Matrix& metric, const LogDensity& density, const Matrix& draws,
+bool refresh(Matrix& metric, const TargetDensity& density, const Matrix& draws,
              const Coordinates& coordinates) {
   Matrix whitened = curvature(metric, density, draws);
   whitened += restraint(metric, draws.rowwise().mean(), coordinates);
@@ -78,7 +78,7 @@ bool refresh(Matrix& metric, const LogDensity& density, const Matrix& draws,
   return lengths.maxCoeff() < slack && lengths.minCoeff() > 1 / slack;
 }
 
-void whiten(Matrix& metric, const LogDensity& density, const Matrix& draws,
+void whiten(Matrix& metric, const TargetDensity& density, const Matrix& draws,
             const Coordinates& coordinates, int most_passes) {
   for (int pass = 0; pass < most_passes; ++pass) {
     if (refresh(metric, density, draws, coordinates)) return;
@@ -108,7 +108,7 @@ Gaussian with_scales_of(const Matrix& metric, Gaussian gaussian) {
   return gaussian;
 }
 
-std::optional<Index> endless_ridge(const Matrix& metric, const LogDensity& density,
+std::optional<Index> endless_ridge(const Matrix& metric, const TargetDensity& density,
                                    const Coordinates& coordinates) {
   const double longest = density.is_coarse() ? 1e6 : 1e10;
   // Each coordinate's standard deviation, over that given all the others.
@@ -120,7 +120,7 @@ std::optional<Index> endless_ridge(const Matrix& metric, const LogDensity& densi
   return std::nullopt;
 }
 
-std::optional<Index> level_direction(const Matrix& metric, const LogDensity& density,
+std::optional<Index> level_direction(const Matrix& metric, const TargetDensity& density,
                                      const Vector& centre, const Coordinates& coordinates) {
   constexpr double far = 30;
   const double here = density(centre).values[0];
@@ -135,7 +135,7 @@ std::optional<Index> level_direction(const Matrix& metric, const LogDensity& den
   return std::nullopt;
 }
 
-std::optional<Vector> higher_neighbour(const Matrix& metric, const LogDensity& density,
+std::optional<Vector> higher_neighbour(const Matrix& metric, const TargetDensity& density,
                                        const Vector& centre) {
   Matrix points(metric.rows(), 2 * metric.cols());
   points << metric, -metric;

@@ -35,7 +35,7 @@ std::vector<Span> directions_in(const Coordinates& coordinates) {
 
 class Crosser {
  public:
-  Crosser(Fit& fit, Coordinates coordinates, LogDensity density)
+  Crosser(Fit& fit, Coordinates coordinates, TargetDensity density)
       : fit_(&fit), coordinates_(std::move(coordinates)), density_(std::move(density)) {}
 
   double operator()(double least_gain, bool is_at_rest) const {
@@ -102,7 +102,7 @@ class Crosser {
 
   Fit* fit_;
   Coordinates coordinates_;
-  LogDensity density_;
+  TargetDensity density_;
 };
 
 }  // namespace
@@ -113,8 +113,8 @@ RidgeCrosser ridge_crosser(Fit& fit) {
   if (!coordinates) return {};
   const auto directions = static_cast<double>(directions_in(*coordinates).size());
   if (directions > 2 * most_directions) return {};
-  std::optional<LogDensity> density =
-      LogDensity::of(fit, *coordinates, most_work / std::max<double>(directions, draws), draws);
+  std::optional<TargetDensity> density =
+      TargetDensity::of(fit, *coordinates, most_work / std::max<double>(directions, draws), draws);
   if (!density) return {};
   return Crosser(fit, std::move(*coordinates), std::move(*density));
 }

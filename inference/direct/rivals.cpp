@@ -16,7 +16,7 @@ constexpr std::size_t most_rivals = 4;
 
 // Rprop goes by signs alone, so it needs no scales, and a component of a mixture that is losing
 // its points still moves towards them as fast as the others do.
-Vector climb(Matrix& points, const LogDensity& density) {
+Vector climb(Matrix& points, const TargetDensity& density) {
   Eigen::ArrayXXd strides = Eigen::ArrayXXd::Constant(points.rows(), points.cols(), 0.05);
   Eigen::ArrayXXd last_signs = 0 * strides;
   for (int step = 0; step < climbs; ++step) {
@@ -51,7 +51,7 @@ Matrix starts_around(const Vector& centre, const Coordinates& coordinates, std::
 
 }  // namespace
 
-std::vector<Vector> rivals_of(const Vector& centre, const LogDensity& density,
+std::vector<Vector> rivals_of(const Vector& centre, const TargetDensity& density,
                               const Coordinates& coordinates, std::uint64_t seed) {
   Matrix points = starts_around(centre, coordinates, seed);
   const Vector heights = climb(points, density);

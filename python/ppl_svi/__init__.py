@@ -9,7 +9,7 @@ fit.summary()
 
 from ._data import Data
 from ._density import LogDensity
-from ._errors import DivergenceError, Error, FitError, FitWarning, InputError, MemoryBudgetError
+from ._errors import BudgetError, DivergenceError, Error, FitError, FitWarning, InputError
 from ._fit import Fit, fit, load
 from ._library import version as _version
 from ._monitor import Progress
@@ -19,6 +19,7 @@ from ._values import Labelled
 
 __version__ = _version()
 __all__ = [
+    "BudgetError",
     "Data",
     "DivergenceError",
     "Error",
@@ -28,7 +29,6 @@ __all__ = [
     "InputError",
     "Labelled",
     "LogDensity",
-    "MemoryBudgetError",
     "Plan",
     "Prediction",
     "Progress",

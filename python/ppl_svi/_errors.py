@@ -29,7 +29,7 @@ class DivergenceError(FitError):
     __module__ = "ppl_svi"
 
 
-class MemoryBudgetError(FitError, MemoryError):
+class BudgetError(FitError, MemoryError):
     """No plan fits in the budget, or in the machine."""
 
     __module__ = "ppl_svi"
@@ -45,7 +45,7 @@ BY_STATUS: dict[int, type[Error]] = {
     1: InputError,
     2: InputError,
     4: DivergenceError,
-    5: MemoryBudgetError,
+    5: BudgetError,
 }
 
 _FLAGS = [

@@ -13,7 +13,7 @@ using namespace ppl;
 using namespace ppl::capi;
 
 struct ppl_density : Handle<Tag::Density> {
-  LogJoint joint;
+  LogDensity joint;
   spec::Inputs inputs;
 };
 
@@ -41,7 +41,7 @@ ppl_status ppl_density_create(ppl_spec* spec, const ppl_monitor* monitor, ppl_de
     FitOptions options = spec::options_for(whole.fit);
     options.start.values = spec::start_values(whole, inputs);
     return new ppl_density{
-        {}, LogJoint(spec::translate(whole.statements, inputs), options), std::move(inputs)};
+        {}, LogDensity(spec::translate(whole.statements, inputs), options), std::move(inputs)};
   });
 }
 

@@ -2,16 +2,13 @@
 
 #include <nlohmann/json.hpp>
 
+#include "spec/sizes.hpp"
+
 namespace ppl::capi {
 namespace {
 
 using Json = nlohmann::ordered_json;
-
-Json sizes_of(const Shape& shape) {
-  Json sizes = Json::array();
-  for (const Axis& axis : shape) sizes.push_back(axis.size);
-  return sizes;
-}
+using spec::sizes_of;
 
 std::string dump(const Json& json) {
   return json.dump(2, ' ', false, Json::error_handler_t::replace);
@@ -35,7 +32,7 @@ std::string describe(const std::map<std::string, spec::Outputs>& groups, int dra
   return dump(json);
 }
 
-std::string describe(const LogJoint& joint) {
+std::string describe(const LogDensity& joint) {
   Json json{{"parts", Json::array()}, {"variables", Json::array()}};
   for (const auto& [site, first, shape] : joint.parts())
     json["parts"].push_back({{"name", site}, {"first", first}, {"shape", sizes_of(shape)}});

@@ -4,12 +4,12 @@
 #include <map>
 #include <string>
 
-#include "ppl/log_joint.hpp"
+#include "ppl/log_density.hpp"
 #include "spec/jobs/outputs.hpp"
 
 namespace ppl::capi {
 
 std::string describe(const std::map<std::string, spec::Outputs>& groups, int draws);
-std::string describe(const LogJoint& joint);
+std::string describe(const LogDensity& joint);
 
 }  // namespace ppl::capi

@@ -20,8 +20,9 @@ std::string wrapped(std::string text) {
   return text + '\n';
 }
 
-std::string table_of(std::span<const spec::SummaryLine> lines) {
+std::string table_of(const spec::Excerpts& excerpts) {
   constexpr std::size_t most_lines = 10;
+  std::span lines = excerpts.first_lines;
   if (lines.empty()) return "";
   lines = lines.first(std::min(lines.size(), most_lines));
   std::size_t width = 0;
@@ -37,6 +38,9 @@ std::string table_of(std::span<const spec::SummaryLine> lines) {
     text += fmt::format(" {:10.4g} {:10.4g} {:10.4g}", row.sd, row.quantiles.front(),
                         row.quantiles.back());
   }
+  std::int64_t others = -std::ssize(lines);
+  for (const spec::Excerpts::Variable& variable : excerpts.variables) others += variable.size;
+  if (others > 0) text += fmt::format("\nand {} more in the results", others);
   return text + "\n\n";
 }
 
@@ -48,7 +52,7 @@ std::string describe(const spec::FitRecord& record, const std::string& folder) {
   std::string text =
       wrapped(fmt::format("{} ({:.3g} ms each) on {}. {}", headline(record.ending, record.steps),
                           course.step_ms(), record.device, explanation(record.ending)));
-  text += table_of(record.excerpts.first_lines);
+  text += table_of(record.excerpts);
   for (const std::string& advice : record.assessment.advice) text += wrapped(advice) + '\n';
   text += fmt::format("ELBO     {:.8g}", record.ending.elbo);
   if (!interrupted && course.elbos.size() > 1) {
@@ -68,7 +72,7 @@ std::string describe(const spec::PredictRecord& record, const std::string& folde
                          : fmt::format("Predicted new rows of {}", spec::listed(record.new_plates));
   if (record.steps > 0) text += fmt::format(", after {} steps to fit their latents", record.steps);
   return fmt::format("{}.\n{}Results  summary.csv, moments.h5, posterior.nc and run.json in {}\n",
-                     text, table_of(record.first_lines), folder);
+                     text, table_of(record.excerpts), folder);
 }
 
 }  // namespace ppl::cli

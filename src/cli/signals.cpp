@@ -35,6 +35,8 @@ void catch_stop_signals() {
   action.sa_flags = SA_RESTART;
   sigaction(SIGINT, &action, nullptr);
   sigaction(SIGTERM, &action, nullptr);
+  // A write past `ulimit -f` then fails with a message, as one to a full disk does.
+  signal(SIGXFSZ, SIG_IGN);
 }
 
 void defer_first_stop() { deferred = true; }

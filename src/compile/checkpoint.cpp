@@ -78,7 +78,7 @@ class Cutter {
 
   /// The outer scan has the same carries and outputs, so its history is the checkpoints.
   Tensor cut(const Tensor& scan) {
-    const Label same(attribution_of(*scan.node()));
+    const Attributed same(scan);
     const Body& body = scan->body();
     const Segments range{body.steps, segment_, counter("begin"), counter("length")};
     Segment segment{range, {range, body.reverse}};

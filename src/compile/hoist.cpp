@@ -97,7 +97,7 @@ Hoisted hoist(const Tensors& roots) {
   const auto needs = [&](const Tensor& x) { return moves(x) ? Tensors() : x->inputs; };
   for (const Tensor& x : topological_order(roots, needs)) {
     if (!moves(x)) continue;
-    const Label same(attribution_of(*x.node()));
+    const Attributed same(x);
     kept[id(x)] = variable(describe(*x.node()), Role::Constant, x.dtype(), x.shape());
     hoisted.setup.push_back(assign(kept[id(x)], x));
   }

@@ -106,7 +106,7 @@ class Lowering {
   /// The body becomes assignments: carries are updated in place, and outputs go to their step's
   /// slice.
   void scan_loop(const Tensor& scan, const std::set<int>& used, const Fusion& fusion, Stages& out) {
-    const Label same(attribution_of(*scan.node()));
+    const Attributed same(scan);
     const Body& body = scan->body();
     const Tensor step = counter("step");
     const auto at_step = [&](const Tensor& stacked) {

@@ -82,7 +82,7 @@ Tensors prepare(const Tensors& effects, bool in_scan) {
   }
   const NodeSet written = written_by(effects);
   return transform(effects, [&](const Tensor& before, const Tensor& after) {
-    const Label same(attribution_of(*before.node()));
+    const Attributed same(before);
     const Tensor x = widened_if_long(contracted(before, after, uses));
     return with_copies(without_reshaped_sum(x), written);
   });
@@ -91,7 +91,7 @@ Tensors prepare(const Tensors& effects, bool in_scan) {
 Tensors expand_logsumexp(const Tensors& effects) {
   return transform(effects, [](const Tensor&, const Tensor& x) {
     if (x->op != Op::Reduce || x->fn() != Fn::LogAddExp) return x;
-    const Label same(attribution_of(*x.node()));
+    const Attributed same(x);
     const Tensor& input = x->inputs[0];
     const auto reduce = [&](Fn fn, const Tensor& of) {
       return make_node(Op::Reduce, of.dtype(), x.shape(), {of}, {.fn = fn}, x->origin);

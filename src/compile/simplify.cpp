@@ -96,7 +96,7 @@ class Simplifier {
     if (x->is_leaf() && !is_scalar_constant(x)) return x;
     if (x->op == Op::Scan) return unique_scan(simplify_body(x, purpose_));
     if (x->op == Op::Custom && purpose_ == Purpose::Compute) return x->inputs[0];
-    const Label same(attribution_of(*x.node()));
+    const Attributed same(x);
     const Tensor& unique = *unique_.insert(x).first;
     if (const auto found = settled_.find(id(unique)); found != settled_.end()) return found->second;
     const Tensor rewritten = rewrite(unique);

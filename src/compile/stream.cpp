@@ -152,7 +152,7 @@ class Streamer {
       bool large = false;
       std::set<Step> seen;
       if (!follows(terms, axis, large, seen) || !large) continue;
-      const Label same(attribution_of(*sum.node()));
+      const Attributed same(sum);
       const Tensor total = loop_.carry(zeros(sum.shape(), DType::Float64));
       loop_.set_next(total, total + sum_to(step_of(terms, axis), sum.shape()));
       totals_.emplace_back(sum, total);
@@ -199,7 +199,7 @@ Tensors stream_sequences(const Tensors& roots) {
   for (bool changed = true; std::exchange(changed, false);) {
     const Tensors order = topological_order(result);
     for (const Tensor& scan : candidates(order)) {
-      const Label same(attribution_of(*scan.node()));
+      const Attributed same(scan);
       const Streamer streamer(scan, order);
       if (!streamer.has_moved_work()) continue;
       result = substitute(result, streamer.replacements(order));

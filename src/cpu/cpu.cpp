@@ -9,6 +9,7 @@
 
 #include "cpu/cores.hpp"
 #include "cpu/executable.hpp"
+#include "cpu/room.hpp"
 #include "ppl/error.hpp"
 
 namespace ppl::cpu {
@@ -83,6 +84,7 @@ class CpuDevice : public Device {
   }
 
   std::unique_ptr<Arena> allocate(std::int64_t bytes, std::int64_t input_bytes) override {
+    check_room_for(bytes);
     return std::make_unique<CpuArena>(bytes, input_bytes);
   }
 

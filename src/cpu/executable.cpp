@@ -154,7 +154,7 @@ Sequence::Sequence(const Stages& stages, const Binder& bind, ThreadPool& pool) {
       last_tiny = &stage;
       // Unless the compiler turns an op's last call into a jump, a program is as deep as it is
       // long.
-      if (tiny.size() == most_scalar_maps) flush();
+      if (tiny.size() == most_scalar_maps || bind.timings() != nullptr) flush();
     } else {
       flush();
       routines_.push_back(timed_if_asked(std::visit(make, stage.nest), stage, bind));

@@ -129,9 +129,9 @@ void Mask::process(Site& site) {
   site.mask = site.mask.defined() ? logical_and(site.mask, keep) : keep;
 }
 
-void NonCentre::process(Site& site) {
+void Reparam::process(Site& site) {
   if (site.kind != Site::Kind::Latent || site.value.defined() || !chosen_(site)) return;
-  const std::optional<Standardised> form = site.distribution.density().non_centred();
+  const std::optional<Standardized> form = site.distribution.density().standardized();
   if (!form) {
     fail(site, fmt::format("{} has no location and scale to take out, so it cannot be non-centred",
                            site.distribution.name()));
@@ -189,12 +189,12 @@ Model block(Model model, std::vector<std::string> names) {
 
 Model mask(Model model, Tensor keep) { return handle(std::move(model), Mask(std::move(keep))); }
 
-Model scope(Model model, std::string prefix) {
-  return handle(std::move(model), Prefix(std::move(prefix)));
+Model prefix(Model model, std::string text) {
+  return handle(std::move(model), Prefix(std::move(text)));
 }
 
 Model reparam(Model model, std::vector<std::string> names) {
-  return handle(std::move(model), NonCentre(named(std::move(names))));
+  return handle(std::move(model), Reparam(named(std::move(names))));
 }
 
 Model scale(Model model, double factor) { return handle(std::move(model), Scale(factor)); }

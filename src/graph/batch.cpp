@@ -45,7 +45,7 @@ class Batcher {
     const auto needs = [&](const Tensor& x) { return is_known(x) ? Tensors() : x->inputs; };
     for (const Tensor& x : topological_order(roots, needs)) {
       if (is_known(x) || std::ranges::none_of(x->inputs, is_known)) continue;
-      const Label same(attribution_of(*x.node()));
+      const Attributed same(x);
       const Tensor result = batch(x);
       known_[id(x)] = result;
     }

@@ -102,7 +102,7 @@ Tensor with_inputs(const Tensor& x, Tensors inputs) {
 }
 
 Tensor with_inputs(const Tensor& x, Tensors inputs, Shape shape) {
-  const Label same(attribution_of(*x.node()));
+  const Attributed same(x);
   return make_node(x->op, x->dtype, std::move(shape), std::move(inputs), x->attributes);
 }
 
@@ -117,7 +117,7 @@ Tensor storage_for(const Tensor& x, const char* reason) {
 }
 
 Tensor storage_for(const Tensor& x, const char* reason, DType dtype, Shape shape) {
-  const Label same(attribution_of(*x.node()));
+  const Attributed same(x);
   return make_node(Op::Variable, dtype, std::move(shape), {},
                    {.name = describe(*x.node()), .reason = reason});
 }

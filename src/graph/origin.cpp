@@ -34,11 +34,18 @@ Attribution nested(std::string_view name, std::source_location line) {
 
 }  // namespace
 
-Label::Label(std::string_view name, std::source_location line) : Label(nested(name, line)) {}
+Attributed::Attributed(Attribution attribution)
+    : outer_(std::exchange(active(), std::move(attribution))) {}
 
-Label::Label(Attribution attribution) : outer_(std::exchange(active(), std::move(attribution))) {}
+Attributed::Attributed(const Tensor& like)
+    : Attributed(Attribution{like->origin, like->label, like->backward}) {}
 
-Label::~Label() { active() = std::move(outer_); }
+Attributed::~Attributed() { active() = std::move(outer_); }
+
+Label::Label(std::string_view name, std::source_location line)
+    : attributed_(std::make_unique<Attributed>(nested(name, line))) {}
+
+Label::~Label() = default;
 
 Attribution attribute(std::source_location line, const Tensors& inputs) {
   Attribution result = active();
@@ -49,8 +56,6 @@ Attribution attribute(std::source_location line, const Tensors& inputs) {
   }
   return result;
 }
-
-Attribution attribution_of(const Node& node) { return {node.origin, node.label, node.backward}; }
 
 std::source_location users_line(std::source_location line) {
   return is_users_line(line) ? line : active().line;

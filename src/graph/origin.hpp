@@ -1,6 +1,7 @@
 // Where a node came from: the user's line, and its label.
 #pragma once
 
+#include <memory>
 #include <source_location>
 #include <string>
 
@@ -9,10 +10,32 @@
 
 namespace ppl {
 
+/// What the tensors that are made now are put down to.
+struct Attribution {
+  /// For those that the library makes on the user's behalf.
+  std::source_location line{};
+  std::shared_ptr<const std::string> label{};
+  /// Whether they are part of a backward pass.
+  bool backward = false;
+};
+
+/// Holds on this thread until the end of the enclosing block.
+class Attributed {
+ public:
+  explicit Attributed(Attribution attribution);
+  /// To whatever `like` is.
+  explicit Attributed(const Tensor& like);
+  Attributed(const Attributed&) = delete;
+  Attributed& operator=(const Attributed&) = delete;
+  ~Attributed();
+
+ private:
+  Attribution outer_;
+};
+
 /// For a new node. Its line is `line` if that is the user's, else that of the active `Label`, else
 /// the latest among its inputs.
 Attribution attribute(std::source_location line, const Tensors& inputs);
-Attribution attribution_of(const Node& node);
 
 /// `line`, or that of the active `Label` if it lies inside the library.
 std::source_location users_line(std::source_location line);

@@ -186,12 +186,12 @@ Tensor scan_result(const Tensor& scan, int index) {
   } else if (index >= body.carries) {
     shape.insert(shape.begin(), body.steps);
   }
-  const Label same(attribution_of(*scan.node()));
+  const Attributed same(scan);
   return make_node(Op::Result, one.dtype(), shape, {scan}, {.axis = index});
 }
 
 Tensor with_body(const Tensor& scan, Body body, Tensors inputs) {
-  const Label same(attribution_of(*scan.node()));
+  const Attributed same(scan);
   return make_node(Op::Scan, scan.dtype(), {}, std::move(inputs),
                    {.body = std::make_shared<const Body>(std::move(body))});
 }

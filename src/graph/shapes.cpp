@@ -17,12 +17,16 @@ void fail(std::string_view op, const std::string& message, std::source_location 
 }
 
 void check_size(const Shape& shape) {
-  constexpr std::int64_t limit = std::int64_t{1} << 56;
+  // The bytes of hundreds of such values still add up without overflow.
+  constexpr std::int64_t limit = std::int64_t{1} << 50;
+  constexpr std::size_t most_axes = 30;
+  if (shape.size() > most_axes)
+    throw Error(fmt::format("a shape has {} axes, and the limit is {}", shape.size(), most_axes));
   std::int64_t count = 1;
   for (const Axis& axis : shape) {
     if (axis.size < 0) throw Error(fmt::format("shape {} has a negative size", to_string(shape)));
     if (axis.size > limit / count) {
-      throw Error(fmt::format("shape {} has more than 2^56 elements", to_string(shape)));
+      throw Error(fmt::format("shape {} has more than 2^50 elements", to_string(shape)));
     }
     count *= std::max<std::int64_t>(axis.size, 1);
   }

@@ -104,7 +104,7 @@ Tensors vjp(const Tensors& outputs, const Tensors& cotangents, const Tensors& in
   for (const Tensor& y : std::views::reverse(order)) {
     if (!wanted(y) || stops.contains(id(y))) continue;
     const Tensor g = totals[id(y)];
-    const Label label({y->origin, y->label, true});
+    const Attributed backward(Attribution{y->origin, y->label, true});
     if (y->op == Op::Scan && scan_totals.contains(id(y))) {
       std::vector<bool> flags;
       for (const Tensor& x : y->inputs) flags.push_back(wanted(x));

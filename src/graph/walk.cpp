@@ -1,7 +1,5 @@
 #include "graph/walk.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 namespace ppl {
@@ -61,21 +59,6 @@ NodeSet dependents(const Tensors& order, const Tensors& sources) {
     if (std::ranges::any_of(x->inputs, is_found)) found.insert(id(x));
   }
   return found;
-}
-
-std::string graph_listing(const Tensors& roots) {
-  std::string text;
-  NodeMap<std::size_t> numbers;
-  for (const Tensor& x : topological_order(roots)) {
-    const std::size_t number = numbers.size();
-    numbers[id(x)] = number;
-    text += fmt::format("%{} = {}", number, describe(*x.node()));
-    if (is_scalar_constant(x)) text += fmt::format(" {}", constant_element(x));
-    for (const Tensor& input : x->inputs) text += fmt::format(" %{}", numbers.at(id(input)));
-    text += fmt::format(" : {}{}{}\n", to_string(x.dtype()), to_string(x.shape()),
-                        x->pattern != nullptr ? " sparse" : "");
-  }
-  return text;
 }
 
 }  // namespace ppl

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <string>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -26,8 +25,5 @@ Tensors substitute(const Tensors& roots, const NodeMap<Tensor>& replacements);
 
 /// The nodes of `order` that are, or depend on, one of `sources`.
 NodeSet dependents(const Tensors& order, const Tensors& sources);
-
-/// One line for each node.
-std::string graph_listing(const Tensors& roots);
 
 }  // namespace ppl

@@ -79,8 +79,10 @@ void DrawsWriter::begin_group(const std::string& name, int draws,
   for (const Variable& variable : variables) {
     hdf5::Extents shape = has_draws_ ? hdf5::Extents{1, draws} : hdf5::Extents{};
     for (const Dimension& dimension : variable.dimensions) shape.push_back(dimension.labels.size());
-    variables_.emplace(variable.name, group.create_dataset(names.claim(variable.name),
-                                                           element_of(variable.stored_as), shape));
+    const std::string claimed = names.claim(variable.name);
+    hdf5::Dataset dataset = group.create_dataset(claimed, element_of(variable.stored_as), shape);
+    if (claimed != variable.name) dataset.set_attribute("long_name", variable.name);
+    variables_.emplace(variable.name, std::move(dataset));
   }
 
   std::map<std::string, hdf5::Dataset> coordinates;
@@ -90,7 +92,10 @@ void DrawsWriter::begin_group(const std::string& name, int draws,
     for (const hdf5::Dataset& scale : leading) attach_scale(dataset, axis++, scale);
     for (const auto& [dimension, labels] : variable.dimensions) {
       if (!coordinates.contains(dimension)) {
-        coordinates.emplace(dimension, write_coordinate(group, names.claim(dimension), labels));
+        const std::string claimed = names.claim(dimension);
+        hdf5::Dataset coordinate = write_coordinate(group, claimed, labels);
+        if (claimed != dimension) coordinate.set_attribute("long_name", dimension);
+        coordinates.emplace(dimension, std::move(coordinate));
       }
       attach_scale(dataset, axis++, coordinates.at(dimension));
     }

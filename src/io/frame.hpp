@@ -39,10 +39,10 @@ class Frame {
   std::vector<std::string> read(const std::string& column, std::int64_t length) const;
   /// As `Table::read`, or as `Table::read_text`.
   Column read_column(const std::string& column, std::int64_t length, bool as_text) const;
+  StoredColumn open(const std::string& column, std::int64_t length) const;
 
  private:
   StoredColumn open(const std::string& column) const;
-  StoredColumn open(const std::string& column, std::int64_t length) const;
 
   const hdf5::Group* file_;
   std::string path_;

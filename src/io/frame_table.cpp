@@ -44,6 +44,13 @@ class FrameTable : public Table {
     return read_kept(name, /*as_text=*/true);
   }
 
+  Column text_at(const std::string& name, std::span<const std::int64_t> rows) const override {
+    if (!kept_.empty()) return Table::text_at(name, rows);
+    const hdf5::Group file = hdf5::open_file(file_);
+    const StoredColumn column = Frame(file, path_).open(name, stored_);
+    return column.holds_text() ? column.read_text(rows) : Column();
+  }
+
   std::string location(const std::string& name, std::int64_t row) const override {
     return fmt::format("{}: {}/{}, row {}", shown_as_, path_, name,
                        kept_.empty() ? row : kept_[row]);

@@ -155,6 +155,7 @@ class Group : public Object {
 bool is_hdf5(const std::filesystem::path& path);
 /// These return the root. Messages call a new file `shown_as`.
 Group open_file(const std::filesystem::path& path);
-Group create_file(const std::filesystem::path& path, std::string shown_as);
+Group create_file(const std::filesystem::path& path, std::string shown_as,
+                  std::size_t user_block = 0);
 
 }  // namespace ppl::io::hdf5

@@ -6,6 +6,7 @@
 
 #include "io/hdf5.hpp"
 #include "io/hdf5_calls.hpp"
+#include "io/hdf5_guards.hpp"
 
 namespace ppl::io::hdf5 {
 namespace {
@@ -63,9 +64,11 @@ Group open_file(const std::filesystem::path& path) {
           ""};
 }
 
-Group create_file(const std::filesystem::path& path, std::string shown_as) {
+Group create_file(const std::filesystem::path& path, std::string shown_as, std::size_t user_block) {
   const Attempt attempt(shown_as, "create it");
-  return {attempt.own(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, frugal_access(attempt))),
+  const Id creation = attempt.own(H5Pcreate(H5P_FILE_CREATE));
+  attempt.check(H5Pset_userblock(creation, user_block));
+  return {attempt.own(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, creation, frugal_access(attempt))),
           std::move(shown_as), ""};
 }
 
@@ -74,15 +77,22 @@ std::string Group::path_of(const std::string& name) const {
 }
 
 bool Group::has(const std::string& name) const {
+  const Attempt attempt(location(), "open a member");
+  const Within within(attempt);
   // HDF5 reports a missing group on the way as a failure, and here that too means no.
-  const Quiet quiet;
-  return H5Lexists(id(), name.c_str(), H5P_DEFAULT) > 0;
+  const bool exists = H5Lexists(id(), name.c_str(), within) > 0;
+  within.check(*this, name);
+  return exists;
 }
 
+// Whatever opens a member asks this first, so no other call meets a link to another file.
 bool Group::has_group(const std::string& name) const {
   if (!has(name)) return false;
   const Attempt attempt(location(), "open a member");
-  return H5Iget_type(attempt.own(H5Oopen(id(), name.c_str(), H5P_DEFAULT))) == H5I_GROUP;
+  const Within within(attempt);
+  const hid_t member = H5Oopen(id(), name.c_str(), within);
+  within.check(*this, name);
+  return H5Iget_type(attempt.own(member)) == H5I_GROUP;
 }
 
 std::vector<std::string> Group::members() const {
@@ -124,6 +134,7 @@ Dataset Group::dataset(const std::string& name) const {
   const auto open = [&](hid_t access) {
     return Dataset(attempt.own(H5Dopen2(id(), name.c_str(), access)), file(), path_of(name));
   };
+  check_storage(open(H5P_DEFAULT));
   // A chunk that does not fit the cache would be decompressed again for each part of it that is
   // read, and one that we have moved past is never needed again. So the cache holds one, at the
   // widest that an element can be.

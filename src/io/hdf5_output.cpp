@@ -9,17 +9,18 @@
 
 namespace ppl::io {
 
-Hdf5Output::Hdf5Output(const std::filesystem::path& path)
-    : file_(path), root_(hdf5::create_file(file_.temporary(), path.string())) {}
+Hdf5Output::Hdf5Output(const std::filesystem::path& path, std::size_t user_block)
+    : file_(path), root_(hdf5::create_file(file_.temporary(), path.string(), user_block)) {}
 
 const hdf5::Group& Hdf5Output::root() const {
   if (!root_) throw Error(file_.target().string() + ": it was committed, and cannot be added to");
   return *root_;
 }
 
-void Hdf5Output::commit() {
+void Hdf5Output::commit(const std::function<void(const std::filesystem::path&)>& finish) {
   root().flush();
   root_.reset();
+  if (finish) finish(file_.temporary());
   file_.commit();
 }
 
@@ -57,7 +58,8 @@ hdf5::Group create_ordered_group(const hdf5::Group& parent, const std::string& n
 
 void copy_member(const hdf5::Group& from, const std::string& name, const hdf5::Group& to) {
   const hdf5::Attempt attempt(to.location(), "write it");
-  attempt.check(H5Ocopy(from.id(), name.c_str(), to.id(), name.c_str(), H5P_DEFAULT, H5P_DEFAULT));
+  attempt.check(
+      H5Ocopy(from.group(name).id(), ".", to.id(), name.c_str(), H5P_DEFAULT, H5P_DEFAULT));
 }
 
 void make_scale(const hdf5::Dataset& scale, const std::string& name) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -15,12 +16,14 @@ namespace ppl::io {
 /// An HDF5 file that appears whole or not at all.
 class Hdf5Output {
  public:
-  explicit Hdf5Output(const std::filesystem::path& path);
+  /// HDF5 leaves the first `user_block` bytes alone.
+  explicit Hdf5Output(const std::filesystem::path& path, std::size_t user_block = 0);
 
   /// An error once the file is committed.
   const hdf5::Group& root() const;
-  /// No other object of the file may still be open.
-  void commit();
+  /// No other object of the file may still be open. `finish` gets the closed file before it
+  /// appears.
+  void commit(const std::function<void(const std::filesystem::path&)>& finish = {});
 
  private:
   AtomicFile file_;

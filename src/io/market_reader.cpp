@@ -25,6 +25,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view banner = "%%MatrixMarket";
+constexpr std::int64_t most_empty = 20'000'000;
 
 /// Takes the next word off the front of `text`. It is empty if there is none.
 std::string_view take_word(std::string_view& text) {
@@ -46,6 +47,11 @@ class MarketFile {
     columns_ =
         whole((*sizes)[1], "the number of columns", 1, std::numeric_limits<std::int32_t>::max());
     entries_ = whole((*sizes)[2], "the number of entries", 0, most);
+    // Empty rows cost time and room that the file's size does not show.
+    if (const std::int64_t longer = std::max(rows_, columns_); longer > most_empty + entries_) {
+      file_.fail(fmt::format("it declares {} {} for {} entries, but at most {} may be empty",
+                             longer, rows_ > columns_ ? "rows" : "columns", entries_, most_empty));
+    }
   }
 
   std::int64_t rows() const { return rows_; }

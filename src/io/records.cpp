@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "io/csv.hpp"
 #include "io/fields.hpp"
 #include "ppl/error.hpp"
 
@@ -13,6 +14,8 @@ namespace {
 
 /// A longer field is taken for a quote that is never closed, which would swallow the whole file.
 constexpr std::size_t longest_quotation = std::size_t{1} << 20;
+
+constexpr std::size_t most_fields = 8'000'000;
 
 void skip_spaces(std::string_view& text) {
   while (text.starts_with(' ')) text.remove_prefix(1);
@@ -27,11 +30,14 @@ bool RecordReader::next(Record& record) {
   record.line = file_.line_number();
   record.starts_quoted = trim(*line).starts_with('"');
   for (std::string_view rest = *line;; rest.remove_prefix(1)) {
+    if (record.fields.size() == most_fields)
+      file_.fail(fmt::format("it has more than {} fields", most_fields));
     std::string& field = record.fields.emplace_back();
     skip_spaces(rest);
     if (rest.starts_with('"')) read_quoted(rest, record, field);
     const std::size_t length = std::min(rest.find(separator_), rest.size());
     field += trim(rest.substr(0, length));
+    if (field.starts_with('\'') && is_formula(field)) field.erase(0, 1);
     rest.remove_prefix(length);
     if (rest.empty()) break;
   }

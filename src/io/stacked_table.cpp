@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <map>
 #include <utility>
 
@@ -40,13 +41,41 @@ class StackedTable : public Table {
   }
 
   Column read_text(const std::string& name) const override {
+    return joined([&](const StackedPart& part, std::int64_t /*first*/) {
+      return name == source_column ? sources(part, part.rows) : part.table->read_text(name);
+    });
+  }
+
+  Column text_at(const std::string& name, std::span<const std::int64_t> rows) const override {
+    const Column all = joined([&](const StackedPart& part, std::int64_t first) {
+      std::vector<std::int64_t> own(std::ranges::lower_bound(rows, first),
+                                    std::ranges::lower_bound(rows, first + part.rows));
+      for (std::int64_t& row : own) row -= first;
+      return name == source_column ? sources(part, std::ssize(own))
+                                   : part.table->text_at(name, own);
+    });
+    return all.values.size() == rows.size() ? all : Column();
+  }
+
+  std::string location(const std::string& name, std::int64_t row) const override {
+    auto part = parts_.begin();
+    for (; row >= part->rows; ++part) row -= part->rows;
+    return name == source_column ? fmt::format("{}, row {}", part->name, row)
+                                 : part->table->location(name, row);
+  }
+
+ private:
+  static Column sources(const StackedPart& part, std::int64_t rows) {
+    return {std::vector<double>(rows), true, {part.name}, true};
+  }
+
+  /// `read(part, its first row)` gives each part's text.
+  Column joined(const std::function<Column(const StackedPart&, std::int64_t)>& read) const {
     Column all{.is_text = true, .has_stored_order = true};
-    all.values.reserve(rows_);
     std::map<std::string, double> codes;
+    std::int64_t first = 0;
     for (const StackedPart& part : parts_) {
-      const Column own = name == source_column
-                             ? Column{std::vector<double>(part.rows), true, {part.name}, true}
-                             : part.table->read_text(name);
+      const Column own = read(part, std::exchange(first, first + part.rows));
       all.has_stored_order &= own.has_stored_order;
       std::vector<double> recoded;
       for (const std::string& category : own.categories) {
@@ -60,14 +89,6 @@ class StackedTable : public Table {
     return all;
   }
 
-  std::string location(const std::string& name, std::int64_t row) const override {
-    auto part = parts_.begin();
-    for (; row >= part->rows; ++part) row -= part->rows;
-    return name == source_column ? fmt::format("{}, row {}", part->name, row)
-                                 : part->table->location(name, row);
-  }
-
- private:
   std::vector<StackedPart> parts_;
   std::int64_t rows_ = 0;
   std::vector<std::string> names_;

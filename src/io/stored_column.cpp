@@ -137,6 +137,22 @@ Column StoredColumn::read_text() const {
   return column;
 }
 
+Column StoredColumn::read_text(std::span<const std::int64_t> rows) const {
+  // The categories go first, so that they keep their order.
+  TextColumnBuilder builder;
+  for (const std::string& category : categories_.value_or(std::vector<std::string>()))
+    builder.add(category);
+  for (auto row = rows.begin(); row != rows.end();) {
+    const std::int64_t first = *row;
+    const auto end = std::lower_bound(row, rows.end(), first + part_length);
+    const std::vector<std::string> names = read_names(first, *(end - 1) + 1);
+    for (; row != end; ++row) builder.add(names[*row - first]);
+  }
+  Column column = std::move(builder).finish();
+  column.values.erase(column.values.begin(), column.values.end() - std::ssize(rows));
+  return column;
+}
+
 Column StoredColumn::read_numbers() const {
   if (!entries_.holds_numbers())
     fail("it should hold numbers or text, but holds " + entries_.type_name());

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,6 +32,8 @@ class StoredColumn {
   std::vector<std::string> read_names() const { return read_names(0, size()); }
   Labels read_labels() const;
   Column read_text() const;
+  /// At rows that increase.
+  Column read_text(std::span<const std::int64_t> rows) const;
   Column read_numbers() const;
 
  private:

@@ -7,7 +7,9 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace ppl::io {
@@ -34,6 +36,15 @@ class Table {
   virtual Column read(const std::string& name) const = 0;
   /// Always text, to serve as labels: "007" keeps its zeros, but "7.0" is "7" and "1,5" is "1.5".
   virtual Column read_text(const std::string& name) const = 0;
+  /// As `read` at these rows, which increase, but with no values if the column is not text. A
+  /// table on disk reads no more than it must.
+  virtual Column text_at(const std::string& name, std::span<const std::int64_t> rows) const {
+    Column column = read(name);
+    std::vector<double> all = std::exchange(column.values, {});
+    for (const std::int64_t row : rows.first(column.is_text ? rows.size() : 0))
+      column.values.push_back(all[row]);
+    return column;
+  }
   /// "FILE: line 3, column 2 (height)", as messages begin. Rows count from 0.
   virtual std::string location(const std::string& name, std::int64_t row) const = 0;
 };

@@ -17,6 +17,7 @@ namespace ppl::io {
 namespace {
 
 constexpr unsigned block_bytes = 1U << 16;
+constexpr std::size_t longest_line_mib = 128;
 constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
 
 /// Moves as much of `input` as is valid in `encoding` to `output`, as UTF-8.
@@ -123,6 +124,10 @@ double TextFile::share_read() const { return bytes_->share_read(); }
 
 bool TextFile::read_more() {
   buffer_.erase(0, std::exchange(position_, 0));
+  if (buffer_.size() > longest_line_mib << 20) {
+    ++line_number_;
+    fail(fmt::format("it is longer than {} MiB", longest_line_mib));
+  }
   return bytes_->append_to(buffer_);
 }
 

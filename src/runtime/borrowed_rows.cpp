@@ -218,6 +218,7 @@ class BorrowedSparse final : public BorrowedRows {
 
   void read(std::span<const std::int64_t> rows, const RowBuffers& out) const override {
     with_elements(matrix_.values, [&](const auto* elements) {
+      if (is_verbatim()) return copy_rows(elements, rows, out);
       fill(rows, out, [&](std::int64_t row, const auto& put) {
         const auto [begin, end] = entries_of(row);
         for (std::int64_t entry = begin; entry < end; ++entry)
@@ -226,7 +227,39 @@ class BorrowedSparse final : public BorrowedRows {
     });
   }
 
+  std::optional<std::int64_t> nonzeros_in(std::span<const std::int64_t> rows) const override {
+    if (!is_verbatim()) return std::nullopt;
+    check_rows(info(), rows);
+    std::int64_t count = 0;
+    for (const std::int64_t row : rows) {
+      const auto [begin, end] = entries_of(row);
+      count += end - begin;
+    }
+    return count;
+  }
+
  private:
+  /// Whether a minibatch is just the entries of its rows, with no stored zeros to skip.
+  bool is_verbatim() const {
+    return info().layout == Layout::Sparse && info().nonzeros == entries_;
+  }
+
+  void copy_rows(const auto* elements, std::span<const std::int64_t> rows,
+                 const RowBuffers& out) const {
+    check_room(info(), "offsets", out.offsets.size(), rows.size() + 1);
+    check_room(info(), "entries", std::min(out.values.size(), out.columns.size()),
+               nonzeros_in(rows).value());
+    out.offsets[0] = 0;
+    with_elements(matrix_.indices, [&](const auto* indices) {
+      for (std::size_t i = 0; i < rows.size(); ++i) {
+        const auto [begin, end] = entries_of(rows[i]);
+        std::copy(elements + begin, elements + end, out.values.begin() + out.offsets[i]);
+        std::copy(indices + begin, indices + end, out.columns.begin() + out.offsets[i]);
+        out.offsets[i + 1] = out.offsets[i] + end - begin;
+      }
+    });
+  }
+
   std::pair<std::int64_t, std::int64_t> entries_of(std::int64_t row) const {
     const std::int64_t begin = integer_at(matrix_.offsets, row);
     return {begin, matrix_.lengths.size > 0 ? begin + integer_at(matrix_.lengths, row)
@@ -276,9 +309,11 @@ class BorrowedSparse final : public BorrowedRows {
       previous = column;
     }
     lengths_.add(info().nonzeros - nonzeros_before);
+    entries_ += end - begin;
   }
 
   Csr matrix_;
+  std::int64_t entries_ = 0;
 };
 
 }  // namespace

@@ -82,7 +82,8 @@ DeviceOptions for_rank(DeviceOptions options, const Ranks* ranks) {
   if (ranks == nullptr || ranks->local_size() == 1) return options;
   if (options.threads == 0) {
     // A launcher that has bound the rank to some cores has shared them out already.
-    const int share = static_cast<int>(std::thread::hardware_concurrency()) / ranks->local_size();
+    const int cores = static_cast<int>(std::thread::hardware_concurrency());
+    const int share = std::min(cores, cpu::cores_in_quota().value_or(cores)) / ranks->local_size();
     options.threads = std::clamp(share, 1, cpu::available_cores());
   }
   if (const auto cards = options.device == "cuda" ? std::ssize(gpu::survey().cards) : 0; cards > 0)

@@ -67,7 +67,7 @@ Tensors grad(const Tensor& output, const Tensors& inputs) {
   for (int i = 0; i < std::ssize(gradients); ++i) {
     Tensors recipe{gradients[i], output};
     recipe.insert(recipe.end(), inputs.begin(), inputs.end());
-    const Label label({inputs[i]->origin, inputs[i]->label, true});
+    const Attributed backward(Attribution{inputs[i]->origin, inputs[i]->label, true});
     gradients[i] = make_node(Op::Gradient, inputs[i].dtype(), inputs[i].shape(), std::move(recipe),
                              {.axis = i});
   }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ppl/error.hpp"
+
 namespace ppl {
 namespace {
 
@@ -64,6 +66,7 @@ ArenaLayout::ArenaLayout(const Tensors& state, const std::vector<const Program*>
     const std::int64_t bytes = aligned(bytes_of(value) + guard_bytes);
     offsets_[id(value)] = end;
     end += bytes;
+    if (end > std::int64_t{1} << 60) throw FitError("the plan has more than 2^60 bytes");
     totals_.*kind_of(role_of(value)).total += bytes;
   }
 }

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <exception>
 
 #include "ppl/error.hpp"
 #include "ppl/ranks.hpp"
@@ -37,7 +36,7 @@ class OpenMpi : public Ranks {
       int provided = 0;
       call("MPI_Init_thread", static_cast<int*>(nullptr), static_cast<char***>(nullptr),
            one_thread_at_a_time, &provided);
-      is_ours_ = true;
+      on_exit(finalize, library_);
     }
     call("MPI_Comm_rank", world_, &rank_);
     call("MPI_Comm_size", world_, &size_);
@@ -49,13 +48,6 @@ class OpenMpi : public Ranks {
     call("MPI_Comm_size", machine, &local_size_);
     call("MPI_Comm_free", &machine);
   }
-  OpenMpi(const OpenMpi&) = delete;
-  OpenMpi& operator=(const OpenMpi&) = delete;
-  // Finalising waits for the others. Without it, mpirun sees that this rank failed and ends them.
-  ~OpenMpi() override {
-    if (is_ours_ && std::uncaught_exceptions() == 0)
-      reinterpret_cast<int (*)()>(dlsym(library_, "MPI_Finalize"))();
-  }
 
   int rank() const override { return rank_; }
   int size() const override { return size_; }
@@ -66,6 +58,14 @@ class OpenMpi : public Ranks {
   void abort(int status) override { call("MPI_Abort", world_, status); }
 
  private:
+  // Finalising waits for the others. Without it, mpirun sees that this rank failed and ends them.
+  static void finalize(int status, void* library) {
+    int has_ended = 0;
+    reinterpret_cast<int (*)(int*)>(dlsym(library, "MPI_Finalized"))(&has_ended);
+    if (status == 0 && has_ended == 0)
+      reinterpret_cast<int (*)()>(dlsym(library, "MPI_Finalize"))();
+  }
+
   void* symbol(const char* name) const {
     if (void* found = dlsym(library_, name)) return found;
     throw FitError(fmt::format("libmpi.so.40 has no {}, so it is not Open MPI's", name));
@@ -91,7 +91,6 @@ class OpenMpi : public Ranks {
 
   void* library_;
   void* world_ = nullptr;
-  bool is_ours_ = false;
   int rank_ = 0;
   int size_ = 1;
   int local_rank_ = 0;
@@ -110,9 +109,7 @@ std::shared_ptr<Ranks> mpi_ranks() {
   const int size = std::getenv("PMIX_RANK") != nullptr ? number_in("SLURM_STEP_NUM_TASKS") : 0;
   if (std::max(size, number_in("OMPI_COMM_WORLD_SIZE")) > 1) {
     // MPI can start only once in a process.
-    static std::weak_ptr<Ranks> started;
-    std::shared_ptr<Ranks> ranks = started.lock();
-    if (!ranks) started = ranks = std::make_shared<OpenMpi>();
+    static const auto ranks = std::make_shared<OpenMpi>();
     return ranks;
   }
   if (number_in("PMI_SIZE") > 1)

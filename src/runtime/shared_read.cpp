@@ -45,7 +45,7 @@ void SharedRead::operator()(const Source& source, std::span<const std::int64_t> 
                             const RowBuffers& out, Arena& arena) {
   const int parts = std::min(worth_, arena.host_threads());
   const bool is_sparse = !out.offsets.empty();
-  if (parts == 1 || std::ssize(rows) < parts || (is_sparse && !source.nonzeros_in({})))
+  if (parts == 1 || std::ssize(rows) < parts || (is_sparse && !source.nonzeros_in(rows.first(1))))
     return source.read(rows, out);
 
   const auto first = [&](int part) { return rows.size() * part / parts; };
@@ -62,7 +62,8 @@ void SharedRead::operator()(const Source& source, std::span<const std::int64_t> 
 
   std::array<std::int64_t, most_threads + 1> starts{};
   on_threads(arena, parts,
-             [&](int part) { starts[part + 1] = source.nonzeros_in(rows_of(part)).value(); });
+             [&](int part) { starts[part + 1] = source.nonzeros_in(rows_of(part)).value_or(-1); });
+  if (std::ranges::count(starts, -1) > 0) return source.read(rows, out);
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   if (starts[parts] > std::ssize(out.values)) return source.read(rows, out);  // It will say so.
   out.offsets[0] = 0;

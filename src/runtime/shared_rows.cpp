@@ -55,6 +55,11 @@ void SharedRows::read(std::span<const std::int64_t> rows, const RowBuffers& out)
   all_->source().read(rows, out);
 }
 
+std::optional<std::int64_t> SharedRows::nonzeros_in(std::span<const std::int64_t> rows) const {
+  if (!owns(rows)) return std::nullopt;
+  return own_.source().nonzeros_in(counted_from(share_.begin, rows));
+}
+
 void SharedRows::expect(std::span<const std::int64_t> rows) const {
   if (owns(rows)) own_.source().expect(counted_from(share_.begin, rows));
 }

@@ -19,6 +19,7 @@ class SharedRows : public Source {
   const DataInfo& info() const override { return info_; }
   std::int64_t capacity(std::int64_t batch) const override;
   void read(std::span<const std::int64_t> rows, const RowBuffers& out) const override;
+  std::optional<std::int64_t> nonzeros_in(std::span<const std::int64_t> rows) const override;
   void expect(std::span<const std::int64_t> rows) const override;
   std::int64_t resident_bytes() const override { return own_.source().resident_bytes(); }
 

@@ -50,8 +50,12 @@ std::optional<PlateId> Context::plate_as_value(const Expr& name) const {
 }
 
 PlateIds Context::declared_plates(const Statement& statement) const {
+  // Results add axes for draws and classes, and HDF5 and NumPy take 32 in all.
+  constexpr std::size_t most_plates = 16;
   PlateIds plates;
   for (const Expr& name : statement.plates) {
+    if (plates.size() == most_plates)
+      fail(name.place, fmt::format("no array has more than {} plates", most_plates));
     const PlateId id = plate(name);
     if (std::ranges::count(plates, id) > 0) {
       fail(name.place, fmt::format("no array holds plate \"{0}\" twice; write the second as {0}'",

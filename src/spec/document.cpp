@@ -4,12 +4,37 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <array>
 #include <fstream>
-#include <sstream>
 #include <utility>
 
 namespace ppl::spec {
 namespace {
+
+constexpr std::size_t largest_spec_mib = 16;
+
+/// toml++ bounds the nesting of brackets but not that of dotted keys, and recurses over both.
+void check_dotted_keys(const SharedText& source) {
+  constexpr int most_parts = 16;
+  const std::string_view text = source->text;
+  int parts = 1;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (c == '#') {
+      at = std::min(text.find('\n', at), text.size()) - 1;
+    } else if (c == '"' || c == '\'') {
+      const std::string quote(text.substr(at, 3) == std::string(3, c) ? 3 : 1, c);
+      for (at += quote.size(); at < text.size() && !text.substr(at).starts_with(quote); ++at)
+        at += c == '"' && text[at] == '\\' ? 1 : 0;
+      // A long string may end in quotes of its own.
+      while (quote.size() == 3 && at + 1 < text.size() && text[at + 1] == c) ++at;
+    } else if (c == '.' && ++parts > most_parts) {
+      fail({source, at, 1}, fmt::format("this key has more than {} parts", most_parts));
+    } else if (c == '\n' || c == '=' || c == ',') {
+      parts = 1;
+    }
+  }
+}
 
 /// Turns toml++'s tree into ours, and its lines and columns into places.
 class Converter {
@@ -140,9 +165,12 @@ SharedText read_text(const std::filesystem::path& file) {
                     "in its [data]",
                     file.string()));
   }
-  std::ostringstream rest;
-  rest << in.rdbuf();
-  text += rest.view();
+  for (std::array<char, 4096> block{}; in.read(block.data(), block.size()).gcount() > 0;) {
+    text.append(block.data(), static_cast<std::size_t>(in.gcount()));
+    if (text.size() <= largest_spec_mib << 20) continue;
+    throw Error(fmt::format("{} is larger than {} MiB; keep data in files that its [data] lists",
+                            file.string(), largest_spec_mib));
+  }
 
   constexpr std::string_view byte_order_mark = "\uFEFF";
   std::string clean;
@@ -158,6 +186,7 @@ SharedText read_text(const std::filesystem::path& file) {
 }
 
 Value parse_document(const SharedText& source) {
+  check_dotted_keys(source);
   const Converter converter(source);
   try {
     return converter.convert(toml::parse(source->text));

@@ -12,6 +12,9 @@ namespace {
 
 using namespace std::string_view_literals;
 
+// Names are looked up statement by statement, and definitions are followed by recursion.
+constexpr std::size_t most_tokens = 20'000;
+
 // Longest first, so that "<=" is not read as "<" and "=".
 constexpr std::array symbols = {"<="sv, ">="sv, "=="sv, "!="sv, "+="sv, "+"sv, "-"sv,
                                 "*"sv,  "/"sv,  "^"sv,  "<"sv,  ">"sv,  "="sv, "~"sv,
@@ -90,6 +93,11 @@ class Lexer {
   Place next_bytes(std::size_t length) const { return {source_, at_, length}; }
 
   Token& emit(Token::Kind kind, std::size_t length, std::string_view text) {
+    if (tokens_.size() >= most_tokens) {
+      fail(next_bytes(length),
+           fmt::format("the code has more than {} words and signs; let plates do the repeating",
+                       most_tokens));
+    }
     tokens_.push_back({.kind = kind, .place = next_bytes(length), .text = std::string(text)});
     at_ += length;
     return tokens_.back();

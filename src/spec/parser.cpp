@@ -65,7 +65,10 @@ class Parser {
                                     "continues a line",
                                     what));
     }
-    fail(token.place, fmt::format("expected {}, but found \"{}\"", what, token.text));
+    const bool follows_a_name =
+        at_ > 0 && token.kind == Token::Kind::Name && tokens_[at_ - 1].kind == Token::Kind::Name;
+    fail(token.place, fmt::format("expected {}, but found \"{}\"{}", what, token.text,
+                                  follows_a_name ? "; a name with spaces goes in backticks" : ""));
   }
 
   /// These words are special only where a statement starts with them, so data may use them.

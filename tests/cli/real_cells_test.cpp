@@ -59,7 +59,9 @@ TEST_CASE("100 epochs on real cells reach the ELBO and separate the cell types, 
   const nlohmann::json record = nlohmann::json::parse(folder.read("out/run.json"));
   const std::vector<float> types = read_array(cells, "obs/cell_type/codes").values;
   CHECK(record.at("elbo").get<double>() / static_cast<double>(types.size()) >= -2420);
+#ifndef PPL_SANITIZED
   CHECK(record.at("peak_rss_bytes").get<std::int64_t>() <= 64 << 20);
+#endif
   CHECK(label_accuracy(read_array(folder / "out/moments.h5", "z/mean"), types) >= 0.80);
 }
 

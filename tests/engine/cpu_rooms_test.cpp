@@ -30,7 +30,7 @@ const std::vector<Room> rooms{
     {"src/nn", {"nn"}},
     {"inference",
      {"guides", "optimizers", "objectives", "trainer", "predictive", "automatic", "svi", "simulate",
-      "log_joint"}},
+      "log_density"}},
     {"src/io", {"io"}},
     {"src/spec", {"ppl"}},
     {"src/cli", {}},

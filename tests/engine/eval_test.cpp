@@ -59,7 +59,8 @@ TEST_CASE("errors name the op, the shapes and the line") {
   CHECK_REFUSED(take(x, tensor({0.5})), "indices must be whole numbers");
   CHECK_REFUSED(tensor({1, 2, 3}, {2, 2}), "3 values cannot fill shape [2, 2]");
   CHECK_REFUSED(zeros({-1}), "negative size");
-  CHECK_REFUSED(zeros({1LL << 40, 1LL << 40}), "more than 2^56 elements");
+  CHECK_REFUSED(zeros({1LL << 40, 1LL << 40}), "more than 2^50 elements");
+  CHECK_REFUSED(zeros(Shape(31, 1)), "31 axes, and the limit is 30");
   CHECK_REFUSED(grad(x, x), "must be a real scalar");
   CHECK_REFUSED(item(x), "is not one number");
   CHECK_REFUSED(Tensor() + 1, "used before it was given a value");

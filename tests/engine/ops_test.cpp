@@ -82,6 +82,22 @@ TEST_CASE("each op matches the reference in float32, with every instruction set"
   for_each_instruction_set([&] { h.check(outputs, 3e-6); });
 }
 
+TEST_CASE("runs of cheap ops match the reference in wide strips, with every instruction set") {
+  Harness h;
+  const Arguments all{h.uniform({9, 150}, -1, 1, DType::Float32),
+                      h.uniform({150}, 0.5, 2, DType::Float32),
+                      h.uniform({9, 1}, -1, 1, DType::Float32)};
+  Tensors outputs;
+  for (const auto& [text, build] : differentiable) {
+    // The others spell out sizes, or sum long enough to round.
+    if (text.find('{') == std::string::npos && text.find("sum") == std::string::npos &&
+        text.find("matmul") == std::string::npos)
+      outputs.push_back(build(h, all));
+  }
+  REQUIRE(outputs.size() > 10);
+  for_each_instruction_set([&] { h.check(outputs, 3e-6); });
+}
+
 TEST_CASE("the table above reaches every elementwise primitive that a user can write") {
   std::set<Fn> reached{Fn::MulAdd, Fn::StopGradient};  // Made by a pass, and tested below.
   Harness h;

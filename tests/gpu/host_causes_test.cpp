@@ -4,6 +4,7 @@
 #include "gpu/cuda.hpp"
 #include "ppl/devices.hpp"
 #include "ppl/log.hpp"
+#include "runtime/devices.hpp"
 #include "tests/gpu/host_support.hpp"
 
 namespace ppl::host_test {
@@ -97,6 +98,24 @@ TEST_CASE_FIXTURE(Standin, "a missing symbol") {
 
 TEST_CASE_FIXTURE(Standin, "a bad ordinal") {
   CHECK_SAYS(failure_to_open(1), "there is no cuda:1; the last GPU here is cuda:0");
+}
+
+TEST_CASE_FIXTURE(Standin, "the ranks on a machine take its GPUs in turn") {
+  struct OneOfFour : Ranks {
+    int own = 0;
+    int rank() const override { return 4 + own; }
+    int size() const override { return 8; }
+    int local_rank() const override { return own; }
+    int local_size() const override { return 4; }
+    void sum(std::span<float> /*numbers*/) override {}
+    void sum(std::span<double> /*numbers*/) override {}
+    void abort(int /*status*/) override {}
+  } ranks;
+  standin::reset({.devices = 3});
+  for (const char* expected : {"cuda:0", "cuda:1", "cuda:2", "cuda:0"}) {
+    CHECK(for_rank({.device = "cuda"}, &ranks).device == expected);
+    ++ranks.own;
+  }
 }
 
 TEST_CASE_FIXTURE(Standin, "too little memory") {

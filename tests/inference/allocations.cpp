@@ -16,7 +16,7 @@ std::atomic<std::int64_t> bytes;
 /// Negative unless it is being watched, since asking for the heap's size is slow.
 std::atomic<std::int64_t> peak = -1;
 
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#ifdef PPL_SANITIZED
 extern "C" std::size_t __sanitizer_get_current_allocated_bytes();
 std::size_t heap_in_use() { return __sanitizer_get_current_allocated_bytes(); }
 #else
@@ -37,7 +37,7 @@ void note(std::size_t size) {
 
 extern "C" {
 
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#ifdef PPL_SANITIZED
 
 // A sanitizer must keep its own allocator, and calls this if it exists.
 void __sanitizer_malloc_hook(const volatile void* /*block*/, std::size_t size) { note(size); }

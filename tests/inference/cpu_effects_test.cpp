@@ -92,8 +92,8 @@ TEST_CASE("a blocked latent's draws differ between rows, steps of a scan and pre
   const auto one = [&] { deterministic("seen", hidden_draw()); };
   const Trace both = trace(seed(
       [&] {
-        scope(one, "a")();
-        scope(one, "b")();
+        prefix(one, "a")();
+        prefix(one, "b")();
       },
       0));
   CHECK(item(both.at("a/seen").value) != item(both.at("b/seen").value));
@@ -163,8 +163,8 @@ TEST_CASE("a mask around a scan follows the minibatch of a plate around both") {
 
 TEST_CASE("prefixes let one function serve twice, and nest") {
   const auto twice = [] {
-    scope(pair, "a")();
-    scope(scope(walk, "c"), "b")();
+    prefix(pair, "a")();
+    prefix(prefix(walk, "c"), "b")();
   };
   SVI svi(twice, MAP{}, Adam{},
           in_float64({.start = {.values = {{"a/x", 2.0}, {"b/c/x", doubles({1, 2, 4})}}}}));
@@ -199,7 +199,7 @@ TEST_CASE("non-centring makes a funnel exact under a mean-field guide") {
 TEST_CASE("a walk is non-centred from around its scan or inside it") {
   const Model inside = [] {
     along_time({1, 2, 4}, [](const Tensor& last, const Tensor& y) {
-      const Scope standard{NonCentre(named({"x"}))};
+      const Scope standard{Reparam(named({"x"}))};
       return walk_step(last, y);
     });
   };

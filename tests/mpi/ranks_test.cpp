@@ -6,16 +6,11 @@
 namespace ppl::test {
 namespace {
 
-std::shared_ptr<Ranks> world() {
-  static const std::shared_ptr<Ranks> ranks = mpi_ranks();
-  return ranks;
-}
-
 TEST_CASE("mpirun has started as many ranks as were asked for") {
   const char* expected = std::getenv("OMPI_COMM_WORLD_SIZE");
   REQUIRE(expected != nullptr);
-  CHECK(world()->size() == std::stoi(expected));
-  CHECK(world()->local_size() == world()->size());
+  CHECK(mpi_ranks()->size() == std::stoi(expected));
+  CHECK(mpi_ranks()->local_size() == mpi_ranks()->size());
 }
 
 TEST_CASE("on the same rows, the summed gradient is that of one process") {
@@ -25,15 +20,15 @@ TEST_CASE("on the same rows, the summed gradient is that of one process") {
   Rows all;
   Rows own;
   std::size_t before = 0;
-  for (int rank = 0; rank < world()->size(); ++rank) {
-    if (rank == world()->rank()) before = all.size();
+  for (int rank = 0; rank < mpi_ranks()->size(); ++rank) {
+    if (rank == mpi_ranks()->rank()) before = all.size();
     for (int i = 0; i < rank + 2; ++i) {
-      all.push_back(cells * rank / world()->size() + i);
-      if (rank == world()->rank()) own.push_back(all.back());
+      all.push_back(cells * rank / mpi_ranks()->size() + i);
+      if (rank == mpi_ranks()->rank()) own.push_back(all.back());
     }
   }
   SVI alone(model, MeanField{}, Adam{}, in_float64({.clip = {.norm = 10}}));
-  SVI shared(model, MeanField{}, Adam{}, in_float64({.clip = {.norm = 10}, .ranks = world()}));
+  SVI shared(model, MeanField{}, Adam{}, in_float64({.clip = {.norm = 10}, .ranks = mpi_ranks()}));
   const LossAndGradients expected = alone.gradients({"cell", all});
   const LossAndGradients found = shared.gradients({"cell", own});
   check_close(found.loss, expected.loss, 1e-12);
@@ -45,7 +40,7 @@ TEST_CASE("on the same rows, the summed gradient is that of one process") {
   for (int step = 0; step < 3; ++step)
     check_close(shared.step({"cell", own}), alone.step({"cell", all}), 1e-10);
   shared.gather_rows();
-  for (const auto& [name, array] : world()->rank() == 0 ? alone.state() : NamedTensors())
+  for (const auto& [name, array] : mpi_ranks()->rank() == 0 ? alone.state() : NamedTensors())
     check_close(shared.state().at(name), values(array), 1e-9);
 }
 
@@ -53,15 +48,15 @@ TEST_CASE("the automatic fit finds each row's posterior, and all ranks stop toge
   constexpr int rows = 101;
   const Tensor y = eval(cast(arange(rows), DType::Float64) / 20);
   SVI svi(latent_per_row(y, 8), MeanField{}, Automatic{.stochastic = true},
-          in_float64({.ranks = world()}));
+          in_float64({.ranks = mpi_ranks()}));
   CHECK(svi.run().converged());
   auto steps = static_cast<double>(svi.steps());
-  world()->sum(std::span(&steps, 1));
-  CHECK(steps == double(svi.steps() * world()->size()));
+  mpi_ranks()->sum(std::span(&steps, 1));
+  CHECK(steps == double(svi.steps() * mpi_ranks()->size()));
   // y is Normal(0, sqrt 2), and the guide can be exact.
   check_close(svi.elbo(200), item(sum(Normal(0, std::sqrt(2)).log_prob(y))), 0.005);
   svi.gather_rows();
-  if (world()->rank() == 0) check_close(svi.posterior().mean("z"), values(y / 2), 0.15);
+  if (mpi_ranks()->rank() == 0) check_close(svi.posterior().mean("z"), values(y / 2), 0.15);
 }
 
 TEST_CASE("one rank alone finds the curvature of all rows") {
@@ -69,18 +64,19 @@ TEST_CASE("one rank alone finds the curvature of all rows") {
     const Plate row("row", 99, {.batch = 8});
     observe("y", Normal(sample("m", Normal(0, 1)), 1), row.take(ones({99})), {row});
   };
-  SVI svi(model, LaplaceApproximation{}, Adam{}, in_float64({.ranks = world()}));
+  SVI svi(model, LaplaceApproximation{}, Adam{}, in_float64({.ranks = mpi_ranks()}));
   svi.run(3);
-  if (world()->rank() == 0) check_close(svi.posterior().sd("m"), Numbers{0.1}, 1e-6);
+  if (mpi_ranks()->rank() == 0) check_close(svi.posterior().sd("m"), Numbers{0.1}, 1e-6);
 }
 
 TEST_CASE("a rank refuses another's rows, and a model with nothing to share") {
-  if (world()->size() == 1) return;
-  SVI svi(latent_per_row(zeros({12}), 2), MeanField{}, Adam{}, {.ranks = world()});
-  const Rows foreign{world()->rank() == 0 ? 11 : 0};
+  if (mpi_ranks()->size() == 1) return;
+  SVI svi(latent_per_row(zeros({12}), 2), MeanField{}, Adam{}, {.ranks = mpi_ranks()});
+  const Rows foreign{mpi_ranks()->rank() == 0 ? 11 : 0};
   check_says("owns rows", [&] { svi.step({"row", foreign}); });
-  check_says("no plate has a batch",
-             [] { SVI(latent_per_row(zeros({12}), 0), MeanField{}, Adam{}, {.ranks = world()}); });
+  check_says("no plate has a batch", [] {
+    SVI(latent_per_row(zeros({12}), 0), MeanField{}, Adam{}, {.ranks = mpi_ranks()});
+  });
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 """What the tests of the spec language share."""
 
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,17 @@ import pytest
 
 # One step too small to move anything, so the ELBO is the log density at the starting values.
 STAND_STILL = ["--guide", "map", "--steps", 1, "--learning-rate", 1e-30, "--precision", "float64"]
+
+measures_memory = pytest.mark.skipif(
+    "PPL_SANITIZED" in os.environ, reason="the sanitizers hold memory of their own"
+)
+
+
+def edit_checkpoint(folder):
+    """Takes off the seal, and opens the file for writing."""
+    with (folder / "checkpoint.h5").open("r+b") as file:
+        file.write(bytes(512))
+    return h5py.File(folder / "checkpoint.h5", "r+")
 
 
 def close(expected, tolerance=1e-8):

@@ -1,7 +1,7 @@
 """Checkpoints that were altered or cut short."""
 
-import h5py
 import pytest
+from specs import edit_checkpoint
 
 SPEC = """
 data.y = { values = [0, 2, 4], dims = ["row"] }
@@ -59,7 +59,7 @@ def unknown_attempt(file):
     ],
 )
 def test_an_altered_checkpoint_is_refused(fit, ppl, alter, message):
-    with h5py.File(fit(SPEC, "--steps", 5) / "checkpoint.h5", "r+") as file:
+    with edit_checkpoint(fit(SPEC, "--steps", 5)) as file:
         alter(file)
     assert message in ppl("fit", "spec.toml", "--out", "out", "--resume", status=2).stderr
 

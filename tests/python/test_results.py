@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
+from specs import measures_memory
 
 # Each z is Normal(y / 2, sqrt(1 / 2)) given y.
 Y = np.array([[0, 2], [4, 6], [8, 10]])
@@ -135,6 +136,7 @@ report wide
         assert abs(moments["wide/mean"][:] - expected.T).max() < 0.4
 
 
+@measures_memory
 def test_a_reported_definition_is_written_in_memory_that_does_not_grow(fit):
     spec = """
 plates = { row = { batch = 500 }, column = 20 }

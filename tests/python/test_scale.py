@@ -15,6 +15,7 @@ import pandas as pd
 import pytest
 import scipy.io
 import scipy.sparse
+from specs import edit_checkpoint, measures_memory
 
 MPIRUN = Path(__file__).parents[1] / "mpi" / "run"
 needs_mpi = pytest.mark.skipif(not shutil.which("mpirun"), reason="there is no mpirun")
@@ -100,6 +101,20 @@ def test_an_encoder_reads_covariates_of_any_size_and_labels(csv, fit, ppl, tmp_p
     assert means(out, "z") == pytest.approx((y + shift) / 2, abs=0.15)
     ppl("predict", out, "--out", "new", "--set", "data.rows.file=new.csv")
     assert means(tmp_path / "new", "z") == pytest.approx([3.5], abs=0.15)
+
+
+@measures_memory
+def test_with_an_encoder_no_memory_follows_the_rows(fit, tmp_path):
+    def peak(cells):
+        kinds = pd.Categorical.from_codes(np.arange(cells) * 3 // cells, ["t", "b", "nk"])
+        write_cells(tmp_path / "cells.h5ad", np.eye(40)[np.arange(cells) % 40], kind=kinds)
+        options = ["--amortize", "z", "--steps", 2, "--set", "plates.cell.batch=1024", "--force"]
+        out = fit(FACTORS, *options, "--draws", 1)
+        assert ">nk<" in (out / "report.html").read_text()
+        return record(out)["peak_rss_bytes"]
+
+    # Up to 16 MiB of rows stay in memory, and these take 16 bytes each.
+    assert peak(400_000) - peak(100_000) < 300_000 * 32
 
 
 @pytest.mark.parametrize(
@@ -230,6 +245,26 @@ def test_a_killed_rank_ends_all_and_another_number_resumes(
     on_ranks(3, "--out", "out", "--resume", "--steps", steps + 5)
     ppl("fit", "spec.toml", "--out", "out", "--resume", "--steps", steps + 10)
     assert record(tmp_path / "out")["steps"] == steps + 10
+
+
+@needs_mpi
+def test_epochs_count_alike_under_any_number_of_ranks(counts, ppl, on_ranks, tmp_path):
+    """An epoch of 203 rows in batches of 16 is 13 steps alone, 7 on two ranks and 5 on three."""
+    ppl("fit", "spec.toml", "--out", "out", "--epochs", 4)
+    on_ranks(3, "--out", "out", "--resume", "--epochs", 6)
+    on_ranks(2, "--out", "out", "--resume", "--epochs", 9)
+    assert record(tmp_path / "out")["steps"] == 4 * 13 + 2 * 5 + 3 * 7
+
+
+@needs_mpi
+def test_a_length_in_epochs_is_kept_by_a_resume_on_other_ranks(counts, ppl, on_ranks, tmp_path):
+    ppl("fit", "spec.toml", "--out", "out", "--epochs", 4, "--learning-rate", 0.01)
+    # As if it had been killed four epochs into ten.
+    with edit_checkpoint(tmp_path / "out") as file:
+        file["course"].attrs.modify("epochs", [10])
+        file["course"].attrs.modify("steps", [10 * 13])
+    on_ranks(3, "--out", "out", "--resume")
+    assert record(tmp_path / "out")["steps"] == 4 * 13 + 6 * 5
 
 
 @needs_mpi

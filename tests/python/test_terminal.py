@@ -51,6 +51,13 @@ def test_a_log_gets_plain_lines_and_a_summary(ppl, tmp_path):
     assert list(map(float, row)) == pytest.approx([3, 2, 3 - 3.2897, 3 + 3.2897], abs=0.15)
 
 
+def test_the_closing_table_counts_what_it_leaves_out(ppl, tmp_path):
+    (tmp_path / "spec.toml").write_text("plates.k = 7\nmodel.code = 'x[k] ~ Normal(0, 1)'")
+    shown = ppl("fit", "spec.toml", "--out", "out").stdout
+    assert shown.count("\nx[") == 3
+    assert "and 4 more" in shown
+
+
 def test_quiet_leaves_warnings_and_verbose_adds_stages(ppl, tmp_path):
     """The file draws a warning, each of the four times that it is read."""
     (tmp_path / "y.csv").write_text("a,b\n1,2\n2,4\n3,1\n4,0\n5,2\n")

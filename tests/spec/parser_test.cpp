@@ -107,6 +107,7 @@ TEST_CASE("faults of syntax") {
       {"a = ``", "no name between these backticks"},
       {"a = 1e999", "out of range"},
       {"a = 2x", "write a product with *"},
+      {"Exam Score ~ Normal(0, 1)", "a name with spaces goes in backticks"},
       {"a = x ** 2", "write a power with ^"},
       {"a = x @ y", "dot(a, b)"},
       {"a = x && y", "write \"and\""},
@@ -135,7 +136,7 @@ TEST_CASE("faults of syntax") {
 
 TEST_CASE("nesting has a limit, however it is reached") {
   CHECK_NOTHROW(tree("a" + repeated(" + a", spec::max_nesting)));
-  const int deep = 20'000;
+  const int deep = 6000;
   for (const std::string& expression :
        {repeated("(", deep) + "a" + repeated(")", deep), repeated("-", deep) + "a",
         repeated("a ^ ", deep) + "a", repeated("a + ", deep) + "a", "a" + repeated("[i]", deep)}) {

@@ -6,6 +6,7 @@
 
 #include "io/hdf5_output.hpp"
 #include "ppl/version.hpp"
+#include "spec/jobs/seal.hpp"
 #include "spec/jobs/stored_inputs.hpp"
 #include "spec/jobs/stored_lists.hpp"
 #include "spec/toml_text.hpp"
@@ -69,8 +70,11 @@ History read_history(const hdf5::Group& group) {
 void write_course(const hdf5::Group& group, const Course& course) {
   const Schedule& schedule = course.schedule;
   if (schedule.steps) write_count(group, "steps", *schedule.steps);
+  if (schedule.epochs) write_count(group, "epochs", *schedule.epochs);
   if (schedule.learning_rate) write_reals(group, "learning_rate", {*schedule.learning_rate});
   write_count(group, "is_judged", schedule.is_judged ? 1 : 0);
+  write_count(group, "pace", schedule.pace);
+  group.set_list_attribute("surplus", hdf5::Extents{schedule.surplus});
   write_history(group.create_group("history"), course.history);
   write_history(group.create_group("best_history"), course.best_history);
   write_count(group, "attempt", course.attempt);
@@ -91,6 +95,7 @@ hdf5::Group open_checkpoint(const fs::path& folder) {
   }
   hdf5::Group root = [&] {
     try {
+      check_seal(file);
       return hdf5::open_file(file);
     } catch (const Error& error) {
       throw Error(fmt::format("{}. The checkpoint is damaged or incomplete", error.what()));
@@ -165,10 +170,15 @@ Course Checkpoint::course() const {
                 .warnings = read_texts(group, "warnings")};
   Schedule& schedule = course.schedule;
   if (group.has_attribute("steps")) schedule.steps = count_attribute(group, "steps");
+  if (group.has_attribute("epochs")) schedule.epochs = count_attribute(group, "epochs");
   if (group.has("learning_rate")) schedule.learning_rate = read_real(group, "learning_rate");
   schedule.is_judged = count_attribute(group, "is_judged") != 0;
   if (!schedule.is_judged && !(schedule.steps && schedule.learning_rate))
     group.fail("a fit without a verdict needs its steps and its learning rate");
+  schedule.pace = count_attribute(group, "pace");
+  const hdf5::Extents surplus = group.integer_attribute("surplus");
+  if (surplus.size() != 1) group.fail("the attribute \"surplus\" should be one number");
+  schedule.surplus = surplus.front();
   course.history = read_history(group.group("history"));
   course.best_history = read_history(group.group("best_history"));
 
@@ -209,7 +219,7 @@ void check_given_again(const Spec& spec) {
 
 void write_checkpoint(const fs::path& folder, const FitProblem& problem, const Course& course,
                       SVI& svi, const std::optional<Checkpoint>& best) {
-  io::Hdf5Output file(folder / checkpoint_name);
+  io::Hdf5Output file(folder / checkpoint_name, seal_bytes);
   const hdf5::Group& root = file.root();
   write_count(root, format_attribute, format);
   root.set_attribute("ppl_version", std::string(version));
@@ -221,7 +231,7 @@ void write_checkpoint(const fs::path& folder, const FitProblem& problem, const C
   if (course.best && *course.best != course.attempt) {
     io::copy_member(best.value().root(), state_path(*course.best), root);
   }
-  file.commit();
+  file.commit(seal);
 }
 
 }  // namespace ppl::spec

@@ -14,9 +14,17 @@ Fitting Schedule::fitting() const {
   return Automatic{.fixed_rate = learning_rate};
 }
 
-void Schedule::set_length(const FitSettings& settings, std::int64_t steps_per_epoch) {
-  if (settings.steps) steps = settings.steps;
-  if (settings.epochs) steps = *settings.epochs * steps_per_epoch;
+void Schedule::set_length(const FitSettings& settings, const SVI& svi) {
+  if (pace != 0 && pace != svi.steps_per_epoch()) {
+    const double epochs = static_cast<double>(svi.steps() - surplus) / static_cast<double>(pace);
+    surplus = svi.steps() - std::llround(epochs * static_cast<double>(svi.steps_per_epoch()));
+  }
+  pace = svi.steps_per_epoch();
+  if (settings.steps || settings.epochs) {
+    steps = settings.steps;
+    epochs = settings.epochs;
+  }
+  if (epochs) steps = *epochs * pace + surplus;
 }
 
 bool Schedule::has_steps_left(SVI& svi) const {

@@ -16,15 +16,21 @@ struct Schedule {
 
   Fitting fitting() const;
   /// Takes the length that `settings` state, if they do.
-  void set_length(const FitSettings& settings, std::int64_t steps_per_epoch);
+  void set_length(const FitSettings& settings, const SVI& svi);
   bool has_steps_left(SVI& svi) const;
 
   /// Until the verdict, without them.
   std::optional<std::int64_t> steps;
+  /// What they stand for, if the length was given so.
+  std::optional<std::int64_t> epochs;
   /// Of plain Adam.
   std::optional<double> learning_rate;
   /// A fit that is given both has nothing to decide, and spends nothing on a verdict.
   bool is_judged = true;
+  /// The steps of an epoch, which depend on the number of ranks; 0 until they are known.
+  std::int64_t pace = 0;
+  /// The steps so far, less those that their epochs would have taken at that pace.
+  std::int64_t surplus = 0;
 };
 
 /// The ELBO as the steps estimated it, averaged over runs of steps that double in length to keep

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "ppl/version.hpp"
+#include "spec/sizes.hpp"
 
 namespace ppl::spec {
 namespace {
@@ -163,8 +164,7 @@ std::string to_json(const Plan& plan) {
     entry["kind"] = to_string(site.kind);
     entry["distribution"] = site.distribution;
     entry["plates"] = site.plates;
-    entry["shape"] = Json::array();
-    for (const Axis& axis : site.shape) entry["shape"].push_back(axis.size);
+    entry["shape"] = sizes_of(site.shape);
   }
   json["largest"] = Json::array();
   for (const MemoryReport::Value& value : plan.memory.largest) {

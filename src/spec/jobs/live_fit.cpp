@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <atomic>
 #include <cmath>
 #include <fstream>
 #include <functional>
 #include <iterator>
+#include <mutex>
 #include <utility>
 
 namespace ppl::spec {
@@ -33,15 +33,24 @@ class Checked : public Source {
   }
   std::int64_t resident_bytes() const override { return data_.source().resident_bytes(); }
   void read(std::span<const std::int64_t> rows, const RowBuffers& out) const override {
-    if (!has_passed_) check_();
-    has_passed_ = true;
-    data_.source().read(rows, out);
+    checked().read(rows, out);
+  }
+  std::optional<std::int64_t> nonzeros_in(std::span<const std::int64_t> rows) const override {
+    return checked().nonzeros_in(rows);
   }
 
  private:
+  const Source& checked() const {
+    const std::scoped_lock lock(mutex_);
+    if (!has_passed_) check_();
+    has_passed_ = true;
+    return data_.source();
+  }
+
   Data data_;
   std::function<void()> check_;
-  mutable std::atomic<bool> has_passed_ = false;
+  mutable std::mutex mutex_;
+  mutable bool has_passed_ = false;
 };
 
 /// run.json, if it tells of the state in the checkpoint.

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cmath>
 #include <cstdlib>
+#include <utility>
 
 #include "ppl/log.hpp"
 #include "runtime/collectives.hpp"
@@ -58,7 +59,7 @@ Optimisation::Optimisation(const FitProblem& problem, const std::optional<Checkp
   } else {
     course_.schedule = Schedule(*settings_);
     switch_to(0);
-    course_.schedule.set_length(*settings_, svi().steps_per_epoch());
+    course_.schedule.set_length(*settings_, svi());
   }
 }
 
@@ -94,11 +95,13 @@ void Optimisation::set_end(std::optional<std::int64_t> more_steps) {
   Schedule& schedule = course_.schedule;
   if (more_steps) {
     schedule.steps = svi().steps() + *more_steps;
+    schedule.epochs.reset();
     return;
   }
   // A fit that was cut short goes on to its verdict.
-  if (schedule.is_judged && schedule.steps <= svi().steps()) schedule.steps.reset();
-  schedule.set_length(*settings_, svi().steps_per_epoch());
+  if (schedule.is_judged && schedule.steps <= svi().steps())
+    schedule.steps = schedule.epochs = std::nullopt;
+  schedule.set_length(*settings_, svi());
 }
 
 void Optimisation::switch_to(int attempt) {
@@ -125,6 +128,8 @@ Ending Optimisation::run() {
     if (course_.best == course_.attempt) keep_best();
     switch_to(static_cast<int>(course_.elbos.size()));
     course_.history = {};
+    if (std::exchange(course_.schedule.surplus, 0) != 0)
+      course_.schedule.set_length(*settings_, svi());
     ending = run_attempt();
   }
   if (ending.status != Status::Interrupted) {

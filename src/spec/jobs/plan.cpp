@@ -32,7 +32,7 @@ Plan plan(Spec spec) {
   const Inputs inputs = open_for_fit(spec);
   Schedule schedule(spec.fit);
   const SVI svi = compile_fit(spec, inputs, schedule.fitting());
-  schedule.set_length(spec.fit, svi.steps_per_epoch());
+  schedule.set_length(spec.fit, svi);
   Plan result{.plates = inputs.plates,
               .sites = svi.sites(),
               .memory = svi.memory(),

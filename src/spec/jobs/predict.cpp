@@ -32,7 +32,7 @@ void write_predictions(const OutputFolder& folder, Prediction& prediction, bool 
   folder.clear();
   draws.commit();
   write_moments(folder / "moments.h5", estimates);
-  record.first_lines = write_summary(folder / "summary.csv", estimates).first_lines;
+  record.excerpts = write_summary(folder / "summary.csv", estimates);
 }
 
 }  // namespace

@@ -22,8 +22,7 @@ struct PredictRecord {
   std::int64_t steps = 0;
   int draws = 0;
   Names warnings{};
-  /// The first few lines of each variable in summary.csv.
-  std::vector<SummaryLine> first_lines{};
+  Excerpts excerpts{};
 };
 
 PredictRecord predict(const std::filesystem::path& fitted, const PredictRequest& request,

@@ -25,7 +25,7 @@ FitSettings settings_for_new_rows(const Spec& spec, const Spec& fitted) {
 /// Returns whether it got to the end.
 bool fit_new_rows(SVI& svi, const FitSettings& settings, Monitor& monitor) {
   Schedule schedule(settings);
-  schedule.set_length(settings, svi.steps_per_epoch());
+  schedule.set_length(settings, svi);
   svi.expect_steps(schedule.steps.value_or(0));
   while (schedule.has_steps_left(svi) && !monitor.interrupted()) {
     const double loss = svi.step();

@@ -10,17 +10,12 @@
 #include "io/csv.hpp"
 #include "ppl/eval.hpp"
 #include "ppl/version.hpp"
+#include "spec/sizes.hpp"
 
 namespace ppl::spec {
 namespace {
 
 constexpr int first_few = 3;
-
-std::vector<std::int64_t> sizes_of(const Tensor& values) {
-  std::vector<std::int64_t> sizes;
-  for (const Axis& axis : values.shape()) sizes.push_back(axis.size);
-  return sizes;
-}
 
 void write_line(std::ostream& out, const SummaryLine& line, DType precision) {
   // The fewest digits that give the stored value back.
@@ -133,7 +128,7 @@ void write_draws(io::DrawsWriter& file, SVI& svi, const DrawsGroup& group,
   const Predictive predictive = svi.predictive({.draws = std::max(group.draws, 1)});
   for (const Output& output : group.outputs) {
     const auto write = [&](const Draw& draw) {
-      file.write(output.name, draw.number, draw.start, sizes_of(draw.values),
+      file.write(output.name, draw.number, draw.start, sizes_of(draw.values.shape()),
                  to_vector(draw.values));
     };
     if (group.of == DrawsGroup::Of::Values) {
@@ -146,7 +141,7 @@ void write_draws(io::DrawsWriter& file, SVI& svi, const DrawsGroup& group,
 
 void write_block(io::ArrayWriter& file, const std::string& array,
                  const std::vector<std::int64_t>& start, const Tensor& values) {
-  file.write(array, start, sizes_of(values), to_vector(values));
+  file.write(array, start, sizes_of(values.shape()), to_vector(values));
 }
 
 }  // namespace ppl::spec

@@ -118,6 +118,9 @@ class Reopened : public Source {
   void read(std::span<const std::int64_t> rows, const RowBuffers& out) const override {
     source().read(rows, out);
   }
+  std::optional<std::int64_t> nonzeros_in(std::span<const std::int64_t> rows) const override {
+    return source().nonzeros_in(rows);
+  }
   std::int64_t resident_bytes() const override { return data_ ? source().resident_bytes() : 0; }
 
  private:

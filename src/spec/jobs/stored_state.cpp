@@ -9,6 +9,7 @@
 #include "io/hdf5_output.hpp"
 #include "spec/hash.hpp"
 #include "spec/jobs/stored_lists.hpp"
+#include "spec/sizes.hpp"
 
 namespace ppl::spec {
 namespace {
@@ -19,12 +20,6 @@ constexpr std::int64_t elements_per_part = 1 << 16;
 
 std::string path_of(const StateArray& array) {
   return (array.is_parameter ? "parameters/" : "optimizer/") + array.name;
-}
-
-hdf5::Extents extents_of(const Shape& shape) {
-  hdf5::Extents extents;
-  for (const Axis& axis : shape) extents.push_back(axis.size);
-  return extents;
 }
 
 /// Calls `fill(first, part)` for each part of an array, and returns the checksum of what it left.
@@ -44,7 +39,7 @@ hdf5::Extents in_parts(std::int64_t size, const Fill& fill) {
 template <class Use>
 void read_array(const hdf5::Dataset& dataset, const Shape& shape, const Use& use) {
   const hdf5::Extents stored = dataset.integer_attribute("shape");
-  if (stored != extents_of(shape) || dataset.length() != element_count(shape)) {
+  if (stored != sizes_of(shape) || dataset.length() != element_count(shape)) {
     dataset.fail(fmt::format("it has {} elements in shape [{}], but the fit needs shape {}",
                              dataset.length(), fmt::join(stored, ", "), ppl::to_string(shape)));
   }
@@ -81,7 +76,7 @@ void store_state(const hdf5::Group& group, Trainer& trainer) {
       trainer.read_state(array, first, part);
       dataset.write({{first}, {std::ssize(part)}}, std::span<const double>(part));
     };
-    dataset.set_list_attribute("shape", extents_of(array.shape));
+    dataset.set_list_attribute("shape", sizes_of(array.shape));
     dataset.set_list_attribute("checksum", in_parts(size, write));
     // Closing the dataset would write out what it has buffered too, but hide a failure.
     group.flush();

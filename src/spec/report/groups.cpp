@@ -47,23 +47,24 @@ std::vector<std::int64_t> rows_in(const Annotations& table, const PlateInfo& pla
 std::optional<Grouping> grouping_by(const io::Table& table, const std::string& heading,
                                     const std::vector<std::int64_t>& rows) {
   constexpr std::size_t most_levels = 200;
+  std::vector<std::int64_t> read = rows;
+  std::erase(read, -1);
+  std::ranges::sort(read);
   io::Column column;
   try {
-    column = table.read(heading);
+    column = table.text_at(heading, read);
   } catch (const Error&) {
     return std::nullopt;  // The model has no need of it.
   }
-  const std::size_t levels = column.categories.size();
-  if (!column.is_text || levels < 2 || levels > std::min(most_levels, column.values.size() / 2))
-    return std::nullopt;
 
-  std::vector<std::int64_t> counts(levels);
+  std::vector<std::int64_t> counts(column.categories.size());
   for (const double code : column.values) {
     if (!std::isnan(code)) ++counts[static_cast<std::size_t>(code)];
   }
-  std::vector<std::size_t> kept(levels);
+  std::vector<std::size_t> kept(counts.size());
   std::iota(kept.begin(), kept.end(), 0);
   std::erase_if(kept, [&](std::size_t level) { return counts[level] == 0; });
+  if (kept.size() < 2 || kept.size() > std::min(most_levels, read.size() / 2)) return std::nullopt;
   std::ranges::stable_sort(kept, std::greater(), [&](std::size_t level) { return counts[level]; });
   kept.resize(std::min(kept.size(), most_colours));
   std::ranges::sort(kept);
@@ -71,7 +72,8 @@ std::optional<Grouping> grouping_by(const io::Table& table, const std::string& h
   Grouping grouping{heading, {}, {}};
   for (const std::size_t level : kept) grouping.labels.push_back(column.categories[level]);
   for (const std::int64_t row : rows) {
-    const double code = row < 0 ? NAN : column.values[row];
+    const double code =
+        row < 0 ? NAN : column.values[std::ranges::lower_bound(read, row) - read.begin()];
     const auto group = std::ranges::find_if(
         kept, [&](std::size_t level) { return static_cast<double>(level) == code; });
     grouping.groups.push_back(group == kept.end() ? -1 : static_cast<int>(group - kept.begin()));

@@ -1,4 +1,4 @@
-#include "ppl/log_joint.hpp"
+#include "ppl/log_density.hpp"
 
 #include <fmt/core.h>
 
@@ -28,7 +28,7 @@ std::vector<std::pair<std::string, Tensor>> unknowns_of(const Trace& prior) {
     if (site.kind == Site::Kind::Param && is_new)
       unknowns.emplace_back(site.name, broadcast_to(site.value, site.shape()));
   }
-  if (unknowns.empty()) throw Error("LogJoint: the model has no real latent, and no param");
+  if (unknowns.empty()) throw Error("LogDensity: the model has no real latent, and no param");
   return unknowns;
 }
 
@@ -41,7 +41,7 @@ bool follows_from(const Tensor& value, const Tensor& point) {
 
 }  // namespace
 
-LogJoint::LogJoint(const Model& model, const FitOptions& options) {
+LogDensity::LogDensity(const Model& model, const FitOptions& options) {
   const Isolation isolation;
   FitOptions wide = options;
   wide.precision = DType::Float64;
@@ -80,7 +80,7 @@ LogJoint::LogJoint(const Model& model, const FitOptions& options) {
   constrained_.emplace(constrained, Tensors{checked(start_)}, device);
 }
 
-Tensor LogJoint::checked(std::span<const double> point) const {
+Tensor LogDensity::checked(std::span<const double> point) const {
   if (std::ssize(point) != size()) {
     throw Error(fmt::format("the point has {} numbers, but the model has {} unknowns", point.size(),
                             size()));
@@ -88,7 +88,7 @@ Tensor LogJoint::checked(std::span<const double> point) const {
   return tensor(std::vector<double>(point.begin(), point.end()), {size()});
 }
 
-double LogJoint::operator()(std::span<const double> point, std::span<double> gradient) {
+double LogDensity::operator()(std::span<const double> point, std::span<double> gradient) {
   if (!gradient.empty() && std::ssize(gradient) != size()) {
     throw Error(fmt::format("the gradient has room for {} numbers, but the model has {} unknowns",
                             gradient.size(), size()));
@@ -98,7 +98,7 @@ double LogJoint::operator()(std::span<const double> point, std::span<double> gra
   return item(results[0]);
 }
 
-NamedTensors LogJoint::constrain(std::span<const double> point) {
+NamedTensors LogDensity::constrain(std::span<const double> point) {
   const Tensors values = (*constrained_)({checked(point)});
   NamedTensors named;
   for (std::size_t i = 0; i < values.size(); ++i) named[sites_[i].name] = values[i];

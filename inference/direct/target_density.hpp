@@ -9,7 +9,7 @@
 
 namespace ppl::direct {
 
-class LogDensity {
+class TargetDensity {
  public:
   /// One for each point, and a column for each.
   struct Values {
@@ -19,8 +19,8 @@ class LogDensity {
 
   /// Nothing if it is no function of the coordinates alone, or if a point has more than
   /// `most_elements`. A launch takes up to `most_lanes` points.
-  static std::optional<LogDensity> of(Fit& fit, const Coordinates& coordinates,
-                                      double most_elements, Index most_lanes = 32);
+  static std::optional<TargetDensity> of(Fit& fit, const Coordinates& coordinates,
+                                         double most_elements, Index most_lanes = 32);
 
   /// Each column is a point.
   Values operator()(const Matrix& points) const;
@@ -33,7 +33,7 @@ class LogDensity {
   bool is_coarse() const { return is_coarse_; }
 
  private:
-  explicit LogDensity(Fit& fit) : fit_(&fit) {}
+  explicit TargetDensity(Fit& fit) : fit_(&fit) {}
 
   Fit* fit_;
   Tensor points_;

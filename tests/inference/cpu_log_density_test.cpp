@@ -20,28 +20,28 @@ void model() {
 }
 
 TEST_CASE("it has all rows, all constants and the Jacobian") {
-  LogJoint joint(model);
-  REQUIRE(joint.size() == 2);
-  CHECK(joint.parts()[1].site == "m");
-  CHECK(joint.start()[1] == 0.5);
+  LogDensity density(model);
+  REQUIRE(density.size() == 2);
+  CHECK(density.parts()[1].site == "m");
+  CHECK(density.start()[1] == 0.5);
 
   const Numbers point{0.3, 1.5};
   const double s = std::exp(0.3);
   const double squares = 0.25 + 0.25 + 6.25;
   Numbers gradient(2);
   check_close(
-      joint(point, gradient),
+      density(point, gradient),
       std::numbers::ln2 - 2 * s + 0.3 + normal(1, 1.5, s) + normal(2, 1.5, s) + normal(4, 1.5, s),
       1e-12);
   check_close(gradient, {1 - 2 * s - 3 + squares / (s * s), 2.5 / (s * s)}, 1e-12);
-  check_close(joint.constrain(point).at("variance"), {s * s}, 1e-12);
+  check_close(density.constrain(point).at("variance"), {s * s}, 1e-12);
 }
 
 TEST_CASE("a point or a gradient of another length is refused") {
-  LogJoint joint(model);
+  LogDensity density(model);
   Numbers three(3);
-  check_says("the point has 3 numbers", [&] { joint(three); });
-  check_says("the gradient has room for 3", [&] { joint(joint.start(), three); });
+  check_says("the point has 3 numbers", [&] { density(three); });
+  check_says("the gradient has room for 3", [&] { density(density.start(), three); });
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "inference/direct/log_density.hpp"
+#include "inference/direct/target_density.hpp"
 
 #include <algorithm>
 
@@ -38,10 +38,10 @@ bool is_unsteady(const Tensors& nodes, Fit& fit) {
 
 }  // namespace
 
-std::optional<LogDensity> LogDensity::of(Fit& fit, const Coordinates& coordinates,
-                                         double most_elements, Index most_lanes) {
+std::optional<TargetDensity> TargetDensity::of(Fit& fit, const Coordinates& coordinates,
+                                               double most_elements, Index most_lanes) {
   const bool has_draws = !coordinates.ties.empty();
-  LogDensity density(fit);
+  TargetDensity density(fit);
   density.cost_ = fit.plain().traces.elements();
   const Index lanes = has_draws ? most_lanes : density.cost_ < cost_of_launch ? 8 : 1;
   const auto launches = static_cast<double>(minibatch_count(fit.minibatches()));
@@ -73,7 +73,7 @@ std::optional<LogDensity> LogDensity::of(Fit& fit, const Coordinates& coordinate
   return density;
 }
 
-LogDensity::Values LogDensity::operator()(const Matrix& points) const {
+TargetDensity::Values TargetDensity::operator()(const Matrix& points) const {
   const Workbench bench = fit_->workbench();
   Values all{Vector::Zero(points.cols()), Matrix::Zero(points.rows(), points.cols())};
   Values part{Vector(lanes()), Matrix(points.rows(), lanes())};

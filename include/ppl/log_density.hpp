@@ -1,9 +1,9 @@
 // A model as a function of one vector, for samplers and optimisers that are not ours.
 //
-//   LogJoint joint(model);
-//   std::vector<double> point = joint.start(), gradient(joint.size());
-//   double log_density = joint(point, gradient);
-//   Tensor sigma = joint.constrain(point).at("sigma");
+//   LogDensity density(model);
+//   std::vector<double> point = density.start(), gradient(density.size());
+//   double value = density(point, gradient);
+//   Tensor sigma = density.constrain(point).at("sigma");
 #pragma once
 
 #include <cstdint>
@@ -19,7 +19,7 @@ namespace ppl {
 
 /// The log density of all rows, with all constants, in float64. The vector holds the latents on the
 /// unconstrained scale, whose Jacobians the density includes, and then the params.
-class LogJoint {
+class LogDensity {
  public:
   /// One site's elements of the vector, in row-major order.
   struct Part {
@@ -30,7 +30,7 @@ class LogJoint {
   };
 
   /// `options.elbo.enumerate` sums out discrete latents.
-  explicit LogJoint(const Model& model, const FitOptions& options = {});
+  explicit LogDensity(const Model& model, const FitOptions& options = {});
 
   std::int64_t size() const { return std::ssize(start_); }
   const std::vector<Part>& parts() const { return parts_; }
