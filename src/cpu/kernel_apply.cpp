@@ -38,7 +38,10 @@ HWY_INLINE std::array<T, Count> chunk_at(const Block& block, std::int64_t row,
                                          std::int64_t column) {
   std::array<T, Count> chunk;
   const T* from = block.row<T>(row) + (column & block.column_mask);
-  for (std::size_t k = 0; k < Count; ++k) chunk[k] = from[k];
+  // Left to itself, g++ copies in halves of an AVX2 vector, and loading the whole then stalls.
+  const hn::CappedTag<T, Count> tag;
+  for (std::size_t k = 0; k < Count; k += hn::Lanes(tag))
+    hn::StoreU(hn::LoadU(tag, from + k), tag, &chunk[k]);
   return chunk;
 }
 
@@ -62,6 +65,28 @@ void chunk_kernel(const Operands& operands, BlockSize size) {
   }(std::index_sequence_for<In...>());
 }
 
+/// Counts become indices. Only AVX-512 converts vectors to 64 bits, so what fits goes through 32.
+template <class Out>
+void truncation_kernel(const Operands& operands, BlockSize size) {
+  const Tag<std::int32_t> narrow;
+  const Block out = operands.out;
+  const Block in = operands.in(0);
+  for (std::int64_t row = 0; row < size.rows; ++row) {
+    for (std::int64_t i = 0; i < size.columns; i += lanes<float>) {
+      const float* from = in.row<float>(row) + (i & in.column_mask);
+      Out* to = out.row<Out>(row) + i;
+      const Lanes<float> x = load(from);
+      std::array<std::int32_t, lanes<float>> whole;
+      hn::StoreU(hn::ConvertTo(narrow, x.raw), narrow, whole.data());
+      if (any(!(magnitude(x) < Lanes<float>(0x1p31)))) [[unlikely]] {
+        over_chunk<CastFormula<Out>>(to, chunk_at<float, lanes<float>>(in, row, i));
+      } else {
+        for (std::int64_t k = 0; k < lanes<float>; ++k) to[k] = whole[k];
+      }
+    }
+  }
+}
+
 struct BlockKernels {
   using Kernel = Apply;
 
@@ -71,7 +96,12 @@ struct BlockKernels {
   }
   template <class Formula, class Out, class... In>
   static Kernel mixed() {
-    return chunk_kernel<Formula, Out, In...>;
+    if constexpr (std::same_as<Formula, CastFormula<Out>> && std::integral<Out> &&
+                  (std::same_as<In, float> && ...)) {
+      return truncation_kernel<Out>;
+    } else {
+      return chunk_kernel<Formula, Out, In...>;
+    }
   }
   static Kernel draw(Fn fn, DType result) { return draw_kernel(fn, result); }
 };

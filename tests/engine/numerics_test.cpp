@@ -96,6 +96,18 @@ TEST_CASE("integers neither wrap at a large literal nor at a cast") {
   for_each_instruction_set([&] { CHECK(h.run(outputs) == wanted); });
 }
 
+TEST_CASE("a cast cuts towards zero, whether or not a neighbour needs more than 32 bits") {
+  Array reals;
+  Array wanted;
+  for (int i = -40; i < 40; ++i) {
+    reals.push_back(i == 7 ? 0x1p31 : (i == -30 ? -0x1p40 : 0.75 * i));
+    wanted.push_back(std::trunc(reals.back()));
+  }
+  Harness h;
+  const Tensor whole = cast(h.input({80}, reals, DType::Float32), DType::Int64);
+  for_each_instruction_set([&] { CHECK(h.run({whole})[0] == wanted); });
+}
+
 TEST_CASE("a long chain on sparse data compiles") {
   Harness h;
   const Tensor x = h.sparse_counts(3, 4, 0.5);

@@ -61,7 +61,7 @@ def test_a_simulated_table_gives_its_labels_back(ppl, tmp_path):
     )
     (tmp_path / "spec.toml").write_text(
         """
-        data.t = {{ file = "t.csv", dims = ["k"] }}
+        data.t = { file = "t.csv", dims = ["k"] }
         model.code = "x[k] ~ Normal(0, 1)\\ny ~ Normal(x, 1)"
         """
     )
