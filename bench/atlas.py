@@ -1,6 +1,6 @@
-"""`ppl fit` at scale: the memory of an encoder as cells grow, and the throughput of two ranks.
+"""`ppl fit` at scale: an encoder's memory as cells grow, and the speed and traffic of two ranks.
 
-usage: scripts/bench atlas-scale [memory | ranks]
+usage: scripts/bench atlas-scale [memory | ranks | traffic]
 """
 
 import shutil
@@ -63,7 +63,27 @@ def ranks(counts: Path) -> None:
             )
 
 
+def traffic(counts: Path) -> None:
+    """The bytes are Open MPI's own count, in a longer fit less those in a shorter one."""
+    write_counts(counts, 10_240, 20_000, gzip=False, spread=0)
+    spec = write_spec(counts, 32, 256)
+    log = counts.with_name("sent")
+    settings = {"enable": "2", "enable_output": "3", "filename": str(log)}
+    mpi = [word for key in settings for word in ("--mca", f"pml_monitoring_{key}", settings[key])]
+    for options in ([], ["--amortize", "z"]):
+        sent = []
+        for steps in ("50", "150"):
+            run = fit(spec, "--steps", steps, "--draws", "1", *options, ranks=2, mpi=mpi)
+            lines = log.with_suffix(".0.prof").read_text().splitlines()
+            sent.append(sum(int(line.split()[3]) for line in lines if line.startswith("I\t")))
+        print(
+            f"{' '.join(options):<13} a rank sends {(sent[1] - sent[0]) / 100:.0f} bytes in a step "
+            f"of {run['step_ms']:.3g} ms, and plans {run['planned_bytes'] / 2**20:.1f} MiB",
+            flush=True,
+        )
+
+
 with tempfile.TemporaryDirectory() as scratch:
-    for part in (memory, ranks):
+    for part in (memory, ranks, traffic):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part(Path(scratch) / "cells.h5ad")

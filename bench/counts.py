@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -46,10 +47,10 @@ def write_spec(counts: Path, components: int, batch: int) -> Path:
     return spec
 
 
-def fit(spec: Path, *options: str, ranks: int = 1) -> dict[str, Any]:
+def fit(spec: Path, *options: str, ranks: int = 1, mpi: Sequence[str] = ()) -> dict[str, Any]:
     """What run.json holds afterwards."""
     out = spec.with_suffix("")
-    launcher = [*MPIRUN, "-n", ranks] if ranks > 1 else []
+    launcher = [*MPIRUN, *mpi, "-n", ranks] if ranks > 1 else []
     command = [*launcher, ROOT / "build/ppl", "fit", spec, "--out", out, "-q", "--force", *options]
     subprocess.run(list(map(str, command)), check=True)
     return dict(json.loads((out / "run.json").read_text()))
