@@ -1,6 +1,6 @@
 # Under scripts/sanitize these are fuzzers. In any build, a test runs each on the inputs in its
 # folder: seeds, and what once failed.
-set(has_fuzzer $<STREQUAL:${PPL_SANITIZE},address$<COMMA>undefined>)
+string(COMPARE EQUAL "${PPL_SANITIZE}" address,undefined has_fuzzer)
 foreach(library ppl_io ppl_spec)
   target_compile_options(${library} PRIVATE $<${has_fuzzer}:-fsanitize=fuzzer-no-link>)
 endforeach()
