@@ -63,6 +63,8 @@ template <Fn F, class T>
 HWY_INLINE T across_lanes(Lanes<T> x) {
   if constexpr (F == Fn::Add) return sum_of(x);
   if (any(is_nan(x))) return std::numeric_limits<T>::quiet_NaN();
+  // Highway's portable maximum starts from the lowest finite number.
+  if (!any(-infinity<Lanes<T>>() < x)) return -std::numeric_limits<T>::infinity();
   return hn::GetLane(hn::MaxOfLanes(Tag<T>(), x.raw));
 }
 

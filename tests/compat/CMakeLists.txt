@@ -12,6 +12,9 @@ function(ppl_compat_c release name headers)
   target_include_directories(${target} BEFORE PRIVATE ${headers})
   target_compile_options(${target} PRIVATE -O0 -Wall -Wextra -pedantic-errors)
   target_link_libraries(${target} PRIVATE ppl::c m)
+  if(PPL_SANITIZE)  # The library then needs the sanitizers' runtime for C++.
+    set_target_properties(${target} PROPERTIES LINKER_LANGUAGE CXX)
+  endif()
   add_test(NAME compat/${release}/${name}
            COMMAND ${target} ${folder} ${CMAKE_CURRENT_BINARY_DIR}/${target}_fit)
 endfunction()

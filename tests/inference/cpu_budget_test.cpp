@@ -174,6 +174,7 @@ TEST_CASE("a job that would break the budget is refused, and the fit goes on") {
   CHECK(trainer.allocated_bytes() <= mebibyte);
 }
 
+#ifndef PPL_SANITIZED  // The sanitizers hold memory of their own.
 TEST_CASE("destroying a fit gives its memory back") {
   const Tensor x = eval(random_normal(Noise::over({20'000, 2}, 1)));
   const auto fit_and_destroy = [&](std::int64_t budget) {
@@ -187,6 +188,7 @@ TEST_CASE("destroying a fit gives its memory back") {
   CHECK(fit_and_destroy(200 * mebibyte) > before + 40 * mebibyte);
   CHECK(resident_bytes() < before + 4 * mebibyte);
 }
+#endif
 
 }  // namespace
 }  // namespace ppl::test
