@@ -134,15 +134,19 @@ HeapUse heap_use(const std::function<void()>& action) {
 
 }  // namespace ppl::io_test
 
-void* operator new(std::size_t size) {
+void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
   void* block = std::malloc(std::max<std::size_t>(size, 1));
-  if (block == nullptr) throw std::bad_alloc();
   if (ppl::io_test::HeapUse* use = ppl::io_test::counted) {
     ++use->allocations;
     use->kept_bytes += static_cast<std::int64_t>(malloc_usable_size(block));
     use->peak_bytes = std::max(use->peak_bytes, use->kept_bytes);
   }
   return block;
+}
+
+void* operator new(std::size_t size) {
+  if (void* block = operator new(size, std::nothrow)) return block;
+  throw std::bad_alloc();
 }
 
 void operator delete(void* block) noexcept { ppl::io_test::release(block); }

@@ -49,6 +49,8 @@ int real_nvrtc_version() {
 RealCompilation compile_with_real_nvrtc(const std::string& source, std::vector<std::string> options,
                                         int architecture) {
   options.push_back("--gpu-architecture=sm_" + std::to_string(architecture));
+  // From 12.9 on it keeps a cache through the driver, and crashes if it finds the stand-in's.
+  if (real_nvrtc_version() >= 12'090) options.emplace_back("--no-cache");
   std::vector<const char*> words;
   words.reserve(options.size());
   for (const std::string& option : options) words.push_back(option.c_str());
