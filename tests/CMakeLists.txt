@@ -68,6 +68,10 @@ if(TARGET ppl_test_cli)
   target_compile_definitions(ppl_test_cli PRIVATE PPL_PROGRAM="$<TARGET_FILE:ppl_cli>")
 endif()
 ppl_test_folder(io ppl::io ppl_hdf5 Threads::Threads nlohmann_json::nlohmann_json)
+if(PPL_SANITIZE MATCHES thread)
+  # These replace `operator new`, which clashes with the one that clang++ would link in.
+  set_target_properties(ppl_test_io PROPERTIES LINKER_LANGUAGE C)
+endif()
 
 ppl_test_folder(capi ppl::c Threads::Threads)
 

@@ -52,6 +52,9 @@ ppl_test_names(names gpu)
 foreach(name ${names})
   ppl_on_standin(gpu/${name})
 endforeach()
+# Its kernels fault on purpose, and the handler jumps out, so all that follows seems to be inside it.
+set_property(TEST gpu/standin_test APPEND PROPERTY ENVIRONMENT_MODIFICATION
+             "TSAN_OPTIONS=string_append: report_signal_unsafe=0")
 
 find_path(PPL_CUDA_HEADERS nvrtc.h HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda
           PATH_SUFFIXES include DOC "The toolkit's headers, which the tests hold gpu/api.hpp to")

@@ -13,6 +13,10 @@ target_link_libraries(ppl_standin PRIVATE Boost::context BLAS::BLAS Threads::Thr
 target_link_options(ppl_standin PRIVATE LINKER:-z,nodelete)
 # Without it every call between two of the scheduler's functions goes through a table.
 target_compile_options(ppl_standin PRIVATE -fno-semantic-interposition)
+if(PPL_SANITIZE MATCHES thread)
+  # A fibre's calls never return, and would overflow the sanitizer's copy of the stack.
+  set_source_files_properties(fibres.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
+endif()
 
 function(ppl_standin_library name version)
   set(target ppl_standin_${name})

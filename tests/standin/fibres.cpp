@@ -121,9 +121,8 @@ class FaultTrap {
   FaultTrap() {
     trap = this;
     struct sigaction action{};
-    action.sa_handler = on_signal;
-    // The handler does not return, so nothing would unblock the signal.
-    action.sa_flags = SA_NODEFER | SA_ONSTACK;
+    action.sa_sigaction = on_signal;
+    action.sa_flags = SA_SIGINFO | SA_ONSTACK;
     for (std::size_t i = 0; i < fault_signals.size(); ++i)
       sigaction(fault_signals[i], &action, &previous_[i]);
   }
@@ -135,9 +134,11 @@ class FaultTrap {
       sigaction(fault_signals[i], &previous_[i], nullptr);
   }
 
-  static void on_signal(int signal) {
+  static void on_signal(int signal, siginfo_t* /*cause*/, void* interrupted) {
     // Another thread's fault happens again on return, and meets the program's own handler.
     if (gettid() != trap->thread_) return trap->lift();
+    // The handler does not return, so nothing else would unblock the signals.
+    pthread_sigmask(SIG_SETMASK, &static_cast<ucontext_t*>(interrupted)->uc_sigmask, nullptr);
     if (signal == SIGFPE) scheduler.abandon("an integer was divided by zero");
     if (signal == SIGILL || signal == SIGTRAP) scheduler.abandon("an access was misaligned");
     scheduler.abandon("an access fell outside the allocation and the shared memory");
