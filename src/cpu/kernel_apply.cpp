@@ -38,10 +38,11 @@ HWY_INLINE std::array<T, Count> chunk_at(const Block& block, std::int64_t row,
                                          std::int64_t column) {
   std::array<T, Count> chunk;
   const T* from = block.row<T>(row) + (column & block.column_mask);
+  watch_read(from);
   // Left to itself, g++ copies in halves of an AVX2 vector, and loading the whole then stalls.
   const hn::CappedTag<T, Count> tag;
   for (std::size_t k = 0; k < Count; k += hn::Lanes(tag))
-    hn::StoreU(hn::LoadU(tag, from + k), tag, &chunk[k]);
+    hn::StoreU(load_unwatched(tag, from + k), tag, &chunk[k]);
   return chunk;
 }
 

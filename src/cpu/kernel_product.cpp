@@ -56,7 +56,7 @@ HWY_INLINE void patch(const Problem<T>& p, std::int64_t first_row) {
   const std::int64_t b_stride = p.b.row_stride;
   for (std::int64_t k = p.inner; k > 0; --k, a = a.from(0, 1), b += b_stride) {
     hn::Vec<Tag<T>> right[Vectors];
-    PPL_UNROLL for (int v = 0; v < Vectors; ++v) right[v] = hn::LoadU(tag, b + v * lanes<T>);
+    PPL_UNROLL for (int v = 0; v < Vectors; ++v) right[v] = load(b + v * lanes<T>).raw;
     PPL_UNROLL for (int i = 0; i < Rows; ++i) {
       const auto left = hn::Set(tag, a(i, 0));
       PPL_UNROLL for (int v = 0; v < Vectors; ++v) sums[i][v] =
@@ -157,12 +157,11 @@ HWY_INLINE void dots(const Problem<T>& p, std::int64_t row, std::int64_t column)
   };
   std::int64_t k = 0;
   for (; k + lanes<T> <= p.inner; k += lanes<T>) {
-    add(k, [&](const T* from) HWY_ATTR { return hn::LoadU(tag, from); });
+    add(k, [&](const T* from) HWY_ATTR { return load(from).raw; });
   }
   if (k < p.inner) {
     const auto inside = hn::FirstN(tag, p.inner - k);
-    add(k,
-        [&](const T* from) HWY_ATTR { return hn::IfThenElseZero(inside, hn::LoadU(tag, from)); });
+    add(k, [&](const T* from) HWY_ATTR { return hn::IfThenElseZero(inside, load(from).raw); });
   }
   PPL_UNROLL for (int i = 0; i < Rows; ++i) {
     PPL_UNROLL for (int j = 0; j < Columns; ++j) {

@@ -3,6 +3,8 @@
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+#include "cpu/watch.inl"
+
 #define PPL_INLINE HWY_INLINE
 
 template <class T>
@@ -26,10 +28,12 @@ struct Mask {
 
 template <class T>
 HWY_INLINE Lanes<T> load(const T* from) {
-  return hn::LoadU(Tag<T>(), from);
+  watch_read(from);
+  return load_unwatched(Tag<T>(), from);
 }
 template <class T>
 HWY_INLINE void store(Lanes<T> x, T* to) {
+  watch_write(to, sizeof(x));
   hn::StoreU(x.raw, Tag<T>(), to);
 }
 template <class T>

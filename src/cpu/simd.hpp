@@ -11,6 +11,10 @@
 
 #include "cpu/kernels.hpp"
 
+// The thread sanitizer's runtime has these, and its headers do not.
+extern "C" void __tsan_read_range(const void* at, std::size_t bytes);
+extern "C" void __tsan_write_range(void* at, std::size_t bytes);
+
 // Vectors of unknown size cannot be members of a struct, so Arm uses NEON. The x86 sets left out
 // would add build time and nothing that these kernels use.
 #define HWY_DISABLED_TARGETS \
