@@ -15,6 +15,8 @@ STAND_STILL = ["--guide", "map", "--steps", 1, "--learning-rate", 1e-30, "--prec
 measures_memory = pytest.mark.skipif(
     "PPL_SANITIZED" in os.environ, reason="the sanitizers hold memory of their own"
 )
+# Seconds after which a whole fit counts as hung. The sanitizers slow one many times over.
+PATIENCE = 3000 if "PPL_SANITIZED" in os.environ else 300
 
 
 def edit_checkpoint(folder):

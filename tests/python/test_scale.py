@@ -15,7 +15,7 @@ import pandas as pd
 import pytest
 import scipy.io
 import scipy.sparse
-from specs import edit_checkpoint, measures_memory
+from specs import PATIENCE, edit_checkpoint, measures_memory
 
 MPIRUN = Path(__file__).parents[1] / "mpi" / "run"
 needs_mpi = pytest.mark.skipif(not shutil.which("mpirun"), reason="there is no mpirun")
@@ -185,7 +185,7 @@ def on_ranks(program, tmp_path):
     def run(ranks, *options, status=0):
         command = [MPIRUN, "-n", ranks, program, "fit", "spec.toml", "--threads", 1, *options]
         done = subprocess.run(
-            list(map(str, command)), cwd=tmp_path, capture_output=True, text=True, timeout=300
+            list(map(str, command)), cwd=tmp_path, capture_output=True, text=True, timeout=PATIENCE
         )
         assert done.returncode == status, done.stderr
         return done
