@@ -2,8 +2,9 @@
 
 usage: tidy.py SOURCE...      from the root, with build/ configured
 
-A pass is remembered in .cache/tidy under a hash of all that it depended on: the tool, its settings,
-the compiler's options, and the text of the source and of every header that it includes.
+A pass is remembered in ~/.cache/ppl-tidy, for any checkout, under a hash of all that it depended
+on: the tool, its settings, the compiler's options, and the text of the source and of every header
+that it includes.
 """
 
 import functools
@@ -16,8 +17,9 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-TIDY = ["clang-tidy-19", "--quiet", "-p", "build"]
-PASSES = Path(".cache/tidy")
+# Earlier versions also match each check against the system's headers, and take three times as long.
+TIDY = ["clang-tidy-22", "--quiet", "-p", "build"]
+PASSES = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "ppl-tidy")
 
 
 def run(command: list[str], folder: str = ".") -> subprocess.CompletedProcess[str]:
@@ -46,7 +48,8 @@ def fingerprint(source: Path, entry: dict[str, str]) -> str | None:
     _, *included = shlex.split(rule.stdout.replace("\\\n", " "))
     files = [Path(entry["directory"], name) for name in included]
     files += [path for folder in source.parents if (path := folder / ".clang-tidy").exists()]
-    inputs = [tool_version(), TIDY, command, [digest(path) for path in files]]
+    options = [word.replace(str(Path.cwd()), ".") for word in command]
+    inputs = [tool_version(), TIDY, options, [digest(path) for path in files]]
     return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()
 
 

@@ -185,6 +185,7 @@ bool is_computed_at(const Node& pattern, const Tensor& x) {
 }
 
 const Tensor& copied_from(const Tensor& part) {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the graph holds what is passed.
   return part->is(Fn::Copy) ? part->inputs[0] : part;
 }
 

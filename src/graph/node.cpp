@@ -203,6 +203,7 @@ std::optional<double> uniform_value(const Tensor& x) {
 
 Tensor length_of(const Axis& axis) { return axis.extent ? Tensor(axis.extent) : Tensor(axis.size); }
 
+// NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the graph holds what is passed.
 const Tensor& viewed(const Tensor& x) { return x->is_view() ? viewed(x->inputs.front()) : x; }
 
 std::string describe(const Node& node) {

@@ -97,16 +97,16 @@ class OpenMpi : public Ranks {
   int local_size_ = 1;
 };
 
-int number_in(const char* variable) {
+long number_in(const char* variable) {
   const char* text = std::getenv(variable);
-  return text == nullptr ? 0 : std::atoi(text);
+  return text == nullptr ? 0 : std::strtol(text, nullptr, 10);
 }
 
 }  // namespace
 
 std::shared_ptr<Ranks> mpi_ranks() {
   // Slurm also starts independent tasks, which lack PMIx.
-  const int size = std::getenv("PMIX_RANK") != nullptr ? number_in("SLURM_STEP_NUM_TASKS") : 0;
+  const long size = std::getenv("PMIX_RANK") != nullptr ? number_in("SLURM_STEP_NUM_TASKS") : 0;
   if (std::max(size, number_in("OMPI_COMM_WORLD_SIZE")) > 1) {
     // MPI can start only once in a process.
     static const auto ranks = std::make_shared<OpenMpi>();

@@ -28,7 +28,8 @@ Image image_for(const std::string& source, std::span<const char* const> options)
       const std::string target = option.substr(option.find('=') + 1);
       image.is_ptx = target.starts_with("compute_");
       require(image.is_ptx || target.starts_with("sm_"), invalid_option, "{} is unknown", option);
-      image.architecture = std::atoi(&target[target.find('_') + 1]);
+      image.architecture =
+          static_cast<int>(std::strtol(&target[target.find('_') + 1], nullptr, 10));
     } else {
       image.recipe += " " + option;
     }

@@ -51,10 +51,12 @@ Bins bins_for(const Replicates& all, const Inputs& inputs) {
   bins.widen = all.is_discrete && span > most_bins && least < span / most_bins;
   const double width = !all.is_discrete ? span / count : std::ceil(span / most_bins);
   const double growth = std::pow(span, 1.0 / most_bins);
-  for (double offset = 0; offset < span + (all.is_discrete ? 0.5 : -width / 2);
-       offset = bins.widen ? std::max(offset + 1, std::floor(offset * growth * growth))
-                           : offset + width) {
+  const double end = span + (all.is_discrete ? 0.5 : -width / 2);
+  double offset = 0;
+  while (offset < end) {
     bins.starts.push_back(least + offset);
+    offset =
+        bins.widen ? std::max(offset + 1, std::floor(offset * growth * growth)) : offset + width;
   }
   bins.first = number(least);
   bins.last = number(most);

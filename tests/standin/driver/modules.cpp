@@ -62,7 +62,7 @@ std::shared_ptr<void> load(const std::string& shared_object) {
 int launch_bound(const std::string& text) {
   constexpr std::string_view mark = "__launch_bounds__(";
   const std::size_t at = text.find(mark);
-  return at == std::string::npos ? most_threads : std::atoi(&text[at + mark.size()]);
+  return at == std::string::npos ? most_threads : std::stoi(text.substr(at + mark.size(), 10));
 }
 
 Function& function_at(const void* handle) {
