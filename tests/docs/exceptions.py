@@ -10,7 +10,6 @@ BLOCKS_NOT_RUN = {
 COMMANDS_NOT_RUN = {
     "scripts/": "they build, test or time the whole project",
     "PPL_TEST_DATA=FOLDER scripts/": "likewise",
-    "python3 bench/": "they need the real cells, and scikit-learn or NumPyro",
     "PPL_CUDA_LIBRARIES=$PWD/build/tests/standin build/gpu-check/run": "it needs the packed folder",
     "scp ": "it needs another machine",
     "ssh ": "likewise",
