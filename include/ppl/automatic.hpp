@@ -6,6 +6,8 @@
 //   for (const auto& [site, element, factor] : svi.diagnose().understated) ...
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -43,9 +45,27 @@ struct Diagnostics {
     double factor = 1;
   };
 
-  /// Pareto k-hat, the shape of the importance ratios' tail. Past 0.7, the guide misses part of the
-  /// posterior.
+  /// The element of a latent that importance sampling corrects most.
+  struct Correction {
+    std::string site;
+    std::int64_t element = 0;
+    /// The posterior's mean less the guide's, in the posterior's standard deviations.
+    double shift = 0;
+    /// The posterior's standard deviation, over the guide's.
+    double factor = 1;
+
+    /// 1 for a mean that is 0.2 standard deviations off, or a standard deviation that is 15% off.
+    double severity() const {
+      return std::max(std::abs(shift) / 0.2, std::abs(1 / factor - 1) / 0.15);
+    }
+  };
+
+  /// Pareto k-hat, the shape of the importance ratios' tail. Past 0.7 the guide misses part of the
+  /// posterior, and `corrections` tells how much if it can.
   std::optional<double> pareto_k{};
+  /// One entry for each latent, the worst first. Empty if the check was not made, or if the
+  /// weights are too uneven to tell.
+  std::vector<Correction> corrections{};
   /// One entry for each latent, the worst first. Empty if the check was not made.
   std::vector<Understatement> understated{};
 };

@@ -43,7 +43,7 @@ struct ChainDiagnostics {
   bool diverge() const { return divergent_share() > most_divergent_share; }
   bool miss_energies() const { return !(bfmi >= least_bfmi); }
   Reliability reliability() const {
-    const bool fails = disagree() || are_too_short() || diverge() || miss_energies();
+    const bool fails = disagree() || are_too_short() || diverge() || miss_energies() || ridge;
     return fails ? Reliability::Poor : Reliability::Good;
   }
 
@@ -58,6 +58,9 @@ struct ChainDiagnostics {
   std::vector<Finding> ess{};
   /// How far the draws after a divergence lie from the rest, in sds. Empty if there are none.
   std::vector<Finding> divergent{};
+  /// A latent with a flat prior that the others can follow to any distance, while the density stays
+  /// level. The posterior is then improper, or has no mean.
+  std::optional<Finding> ridge{};
 
   /// The least over all latents.
   double ess_bulk = 0;

@@ -28,7 +28,7 @@ struct MemoryReport {
   };
 
   std::int64_t planned_bytes() const {
-    return parameters + optimizer + constants + minibatch + scratch;
+    return parameters + optimizer + constants + minibatch + scratch + sampler;
   }
 
   std::int64_t parameters = 0;
@@ -39,6 +39,9 @@ struct MemoryReport {
   std::int64_t minibatch = 0;
   /// Gradients, intermediate values, and each thread's tiles.
   std::int64_t scratch = 0;
+  /// For a fit that may sample: the chains' own arenas, their warm-up, and the draws that stay in
+  /// memory.
+  std::int64_t sampler = 0;
   /// Data kept in memory, beside the arena.
   std::int64_t data = 0;
   /// Host memory for the history and vectors of L-BFGS, beside the arena.

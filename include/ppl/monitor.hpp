@@ -13,14 +13,18 @@
 namespace ppl {
 
 struct Progress {
+  enum class Phase : std::uint8_t { Guide, Warmup, Sampling };
+
+  /// While the sampler runs, these are the iterations of one chain in this phase.
   std::int64_t step = 0;
   /// 0 if the fit goes on until it has converged.
   std::int64_t steps = 0;
-  /// The last step's estimate.
+  /// The estimate of the guide's last step.
   double elbo = 0;
   /// Which of the restarts this is, counted from 0.
   int restart = 0;
   int restarts = 1;
+  Phase phase = Phase::Guide;
 };
 
 /// As it stands it shows nothing and never stops a fit. Override what you need.
@@ -35,9 +39,12 @@ class Monitor {
   virtual void begin() {}
   /// The long part is over, however it ended.
   virtual void end() noexcept {}
-  /// True stops the fit before its next step, with its state kept so that it can go on.
+  /// True stops the fit, with its state kept so that it can go on.
   virtual bool interrupted() const { return false; }
+  /// Called after each step of a guide, and twenty times a second while the sampler runs.
   virtual void after_step(const Progress& /*progress*/) {}
+  /// Called often within a step or a check that may take long.
+  virtual void still_working() {}
   /// What the job turns to now, such as "writing summary.csv".
   virtual void note(std::string_view /*text*/) {}
   /// Once the results are written: the verdict, the first estimates and any advice, as text.

@@ -63,6 +63,8 @@ void ppl_text_free(char* text);
 /* Following a call ------------------------------------------------------------------------------
  */
 
+enum { PPL_PHASE_GUIDE = 0, PPL_PHASE_WARMUP, PPL_PHASE_SAMPLING };
+
 typedef struct ppl_progress {
   size_t size;
   /* The name of the data that are being read, and the share that is done. NULL during steps. */
@@ -76,13 +78,15 @@ typedef struct ppl_progress {
   /* Which of the `restarts` this is, from 0. */
   int32_t attempt;
   int32_t attempts;
+  /* One of the three above. The sampler's steps are the iterations of one chain in that phase. */
+  int32_t phase;
 } ppl_progress;
 
 /* Callbacks run on the calling thread, and may be NULL. So may a pointer to a monitor. */
 typedef struct ppl_monitor {
   size_t size;
   void* context;
-  /* Returns 0 to go on, and anything else to cancel. */
+  /* Returns 0 to go on, and anything else to cancel. A long step is told again as it goes on. */
   int32_t (*progress)(void* context, const ppl_progress* progress);
   /* Without it, warnings go to standard error. */
   void (*warning)(void* context, const char* message);
@@ -236,14 +240,19 @@ enum {
   PPL_SD,
   /* The mean, sd, q5, q50 and q95 along a last axis. */
   PPL_SUMMARY,
-  /* Along a first axis. Draws with the same number are joint. */
+  /* Along a first axis. Draws with the same number are joint. Draw i is from chain i % chains. */
   PPL_DRAWS,
   /* These two are for the observations of a prediction. The first has draws too. */
   PPL_LOG_LIKELIHOOD,
-  PPL_OBSERVED
+  PPL_OBSERVED,
+  /* The ess_bulk, ess_tail and r_hat along a last axis. NaN unless the fit was sampled. */
+  PPL_CONVERGENCE,
+  /* For each draw of a fit that was sampled. The name is one of ArviZ's "sample_stats". */
+  PPL_SAMPLE_STAT
 };
 
-/* The name, group, plates and shape of each variable, and the default number of draws. */
+/* The name, group, plates and shape of each variable, the default number of draws, and the chains.
+ */
 ppl_status ppl_results_describe(ppl_results* results, char** json, ppl_error** error);
 /* `name` is a variable, or for a posterior any expression. 0 draws takes the default. */
 ppl_status ppl_results_get(ppl_results* results, const char* name, ppl_quantity quantity,
@@ -278,14 +287,14 @@ ppl_status ppl_fit_create(ppl_spec* spec, const ppl_monitor* monitor, ppl_fit** 
  * the data again, so those that came from memory must be among the changes. */
 ppl_status ppl_fit_load(const char* folder, ppl_spec* changes, const ppl_monitor* monitor,
                         ppl_fit** fit, ppl_error** error);
-/* Takes so many more steps, or for 0 goes as far as the spec says. A cancelled fit keeps its state,
- * has results, and can be run again. */
+/* Takes so many more steps of the guide, or for 0 goes as far as the spec says. A cancelled fit
+ * keeps its state, has results, and can be run again. */
 ppl_status ppl_fit_run(ppl_fit* fit, int64_t steps, const ppl_monitor* monitor, ppl_error** error);
 /* `elbo`, unless it is NULL, gets this step's estimate. */
 ppl_status ppl_fit_step(ppl_fit* fit, const ppl_monitor* monitor, double* elbo, ppl_error** error);
 ppl_status ppl_fit_outcome(ppl_fit* fit, const ppl_monitor* monitor, ppl_outcome* outcome,
                            ppl_error** error);
-/* What run.json holds: diagnostics, memory, history and settings. */
+/* What run.json holds: reliability, diagnostics, memory, history and settings. */
 ppl_status ppl_fit_record(ppl_fit* fit, const ppl_monitor* monitor, char** json, ppl_error** error);
 /* Writes the files of `ppl fit`. It replaces earlier ones only if `force` is not 0. */
 ppl_status ppl_fit_save(ppl_fit* fit, const char* folder, int32_t force, const ppl_monitor* monitor,

@@ -14,8 +14,23 @@
 
 namespace ppl {
 
+enum class FitMethod : std::uint8_t {
+  Auto,  ///< NUTS where that is affordable and the guide is not exact, and else SVI.
+  Svi,
+  Nuts,
+};
+
 struct FitSettings {
-  Guide guide = MeanField{};
+  /// Under `Auto`, a setting that only one method has asks for that method.
+  FitMethod method = FitMethod::Auto;
+
+  // These two ask for NUTS, and are as in `NutsOptions`.
+  std::optional<int> chains{};
+  std::optional<int> warmup{};
+
+  // These ask for SVI, as far as `optimizer`. So does more than one particle in `elbo`.
+  /// By default `MeanField`.
+  std::optional<Guide> guide{};
   /// Plates within each element of which a mean-field guide is made full-rank.
   std::vector<std::string> blocks{};
   /// Latents whose guide is an encoder of their row's data.
@@ -32,12 +47,12 @@ struct FitSettings {
   std::uint64_t seed = 0;
   /// Fits to try, with `seed` and the seeds after it. The one with the highest ELBO is kept.
   int restarts = 1;
-  /// Of posterior.nc. By default there are 1,000, and fewer for large variables.
+  /// Of each chain in posterior.nc. By default there are 1,000, and fewer for large variables.
   std::optional<int> draws{};
   /// In seconds.
   double checkpoint_every = 60;
 
-  /// By default Float32, or Float64 for a spec of a small model.
+  /// By default Float32, or Float64 for a spec whose model is small or is sampled.
   std::optional<DType> precision{};
 
   // The rest are as in `FitOptions`, except that discrete latents are always summed out where the

@@ -27,6 +27,7 @@ struct Verdict {
     FixedDraws,  ///< Deterministic ADVI.
     Stochastic,  ///< Stochastic gradient steps, at a rate that the fit chooses.
     Given,       ///< An optimiser or a rate of the caller's.
+    Nuts,        ///< The No-U-Turn Sampler.
   };
 
   bool converged() const { return state == State::Converged; }

@@ -34,15 +34,18 @@ struct Destination {
 
 enum class FitStatus : std::uint8_t { Converged, StepLimit, Interrupted, Diverged };
 
-/// How the steps of a fit ended.
+/// How a fit ended. `verdict.method` says whether it sampled.
 struct Outcome {
   FitStatus status = FitStatus::StepLimit;
+  /// This and the ELBO are the guide's, even if that only gave the chains their start.
   std::int64_t steps = 0;
-  /// Of all the data. It is NaN if the fit diverged.
+  /// Of all the data. It is NaN if the guide's fit diverged.
   double elbo = 0;
   Verdict verdict{};
   /// Why the fit diverged, if it did.
   std::string failure{};
+  /// `Poor` comes with a warning that gives the cause.
+  Reliability reliability = Reliability::Approximate;
 };
 
 /// A fit in memory. What its model and guide refer to, and its monitor, must outlive it. Once every
@@ -61,7 +64,7 @@ class Fit {
   Fit& operator=(Fit&&) noexcept;
   ~Fit();
 
-  /// Takes so many more steps, or else goes on as far as the settings say.
+  /// Takes so many more steps of the guide, or else goes on as far as the settings say.
   Outcome run(std::optional<std::int64_t> steps = {});
   /// Returns the step's estimate of the ELBO.
   double step();
@@ -72,9 +75,9 @@ class Fit {
   /// Writes the results, the report and a checkpoint.
   void save(const Destination& destination);
 
-  /// These two are of the best restart, or of the one that was interrupted. They are valid until
-  /// the next `run`.
+  /// The sampler's draws if it has any, and else the guide. It is valid until the next `run`.
   Posterior posterior();
+  /// The guide's fit: the best restart, or the one that was interrupted.
   SVI& svi();
 
  private:

@@ -156,7 +156,8 @@ std::optional<BatchedDensity> density_of(FitEngine& fit, const GuideLayout& layo
   if (!log_joint.defined() || has_draws_or_inputs(log_joint, fit)) return std::nullopt;
   BatchedDensity density(fit.machine(), fit.minibatches(), log_joint, point, elements, lanes);
   density.after_launch = [&fit](Index points) {
-    if (fit.heartbeat) fit.heartbeat(points);
+    fit.density_evaluations += points;
+    if (fit.heartbeat) fit.heartbeat();
   };
   return density;
 }

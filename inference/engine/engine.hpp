@@ -147,9 +147,11 @@ class FitEngine {
 
   /// The length of the fit as the caller has announced it, or 0.
   std::int64_t expected_steps = 0;
-  /// Called between the launches of a long step or check, with the number of points at which the
-  /// density was just evaluated. It may throw `Paused`, and a step then leaves no trace.
-  std::function<void(std::int64_t points)> heartbeat{};
+  /// The points at which the density of all rows has been evaluated, outside the compiled step.
+  std::int64_t density_evaluations = 0;
+  /// Called between those evaluations. Under deterministic ADVI and in a check of the guide it may
+  /// throw `Paused`, and a step then leaves no trace.
+  std::function<void()> heartbeat{};
 
  private:
   /// A program that gives some parameters their starting values, and has yet to run.

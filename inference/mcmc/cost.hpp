@@ -30,6 +30,7 @@ struct SamplingCost {
   std::int64_t warmup(int chains) const;
   /// Of the shortest run that could pass the checks, if the posterior is of ordinary difficulty.
   double least_run() const;
+  bool is_affordable() const { return least_run() <= most_work / 2; }
 
   std::int64_t unknowns = 0;
   double gradient = 0;

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "inference/optimizers/lbfgs.hpp"
+#include "inference/mcmc/climb.hpp"
 
 namespace ppl::mcmc {
 namespace {
@@ -19,25 +19,10 @@ constexpr double most_depth_below = 10;
 constexpr double least_valley = 2;
 constexpr double same_height = 1e-4;
 
-/// The maximum that L-BFGS reaches from `start`, in units of `scales`; nothing if it reaches none.
-std::optional<Point> climb(ChainDensity& density, const Vector& start, const Vector& scales) {
-  constexpr int most_moves = 100;
-  const Index size = density.size();
-  Point point;
-  const Lbfgs::Evaluate evaluate = [&](Lbfgs::Point& trial) {
-    point = density.at(start + scales.cwiseProduct(Eigen::Map<Vector>(trial.x.data(), size)));
-    trial.loss = -point.log_density;
-    Eigen::Map<Vector>(trial.gradient.data(), size) = -scales.cwiseProduct(point.gradient);
-  };
-  Lbfgs lbfgs({.history = 12, .tolerance = 1e-4}, size, 1e-15);
-  lbfgs.start(evaluate);
-  for (int move = 0; move < most_moves && lbfgs.here().is_finite(); ++move) {
-    if (lbfgs.move(evaluate)) continue;
-    evaluate(lbfgs.here());
-    if (scales.cwiseProduct(point.gradient).norm() < 1e-2) return point;
-    break;
-  }
-  return std::nullopt;
+std::optional<Point> maximum_from(ChainDensity& density, const Vector& start,
+                                  const Vector& scales) {
+  const auto [point, is_at_maximum] = climb(density, start, scales);
+  return is_at_maximum ? std::optional(point) : std::nullopt;
 }
 
 bool are_parted(ChainDensity& density, const Point& a, const Point& b) {
@@ -66,19 +51,15 @@ Vector random_start(const Coordinates& coordinates, const Vector& home, RandomBi
 
 Modes find_modes(ChainDensity& density, const Matrix& draws, int starts, RandomBits bits) {
   if (starts == 0) return {};
-  Matrix positions = draws;
-  for (auto position : positions.colwise()) position = density.to_sampler(position);
-  const Vector centre = positions.rowwise().mean();
-  const Vector scales = (positions.colwise() - centre).rowwise().norm() /
-                        std::sqrt(static_cast<double>(draws.cols()));
-  const std::optional<Point> home = climb(density, centre, scales);
+  const auto [centre, scales] = Spread(density, draws);
+  const std::optional<Point> home = maximum_from(density, centre, scales);
   if (!home) return {};
 
   Modes modes{.home = density.to_model(home->position)};
   std::vector<Point> peaks{*home};
   for (int start = 0; start < starts; ++start) {
-    const std::optional<Point> peak =
-        climb(density, random_start(density.model().coordinates, home->position, bits), scales);
+    const std::optional<Point> peak = maximum_from(
+        density, random_start(density.model().coordinates, home->position, bits), scales);
     if (!peak || peak->log_density < home->log_density - most_depth_below) continue;
     const auto is_apart = [&](const Point& known) { return are_parted(density, known, *peak); };
     const auto is_as_high = [&](const Point& known) {

@@ -43,6 +43,7 @@ bool suits(const SamplerState& state, Index size, std::int64_t plates) {
     return chain.point.position.size() == size && chain.point.gradient.size() == size;
   };
   return state.thinning >= 1 && state.window < warmup_windows && state.stage <= Stage::Abandoned &&
+         state.ridge < size &&
          std::ranges::all_of(
              state.pivots, [&](const Pivot& each) { return each.plate < plates; }) &&
          (state.stage == Stage::Starting ||
@@ -63,8 +64,8 @@ Sampler::Sampler(const Model& model, const FitOptions& options, const NutsOption
       cost_{size(), work_of(model_.gradient)} {
   check(settings);
   // A chain's gradients come one at a time, and seldom fill a GPU. So it takes one only if told to.
-  const DeviceOptions device{.threads = 1,
-                             .device = options.device == "auto" ? "cpu" : options.device};
+  const bool is_told = commitment == Commitment::Required && options.device != "auto";
+  const DeviceOptions device{.threads = 1, .device = is_told ? options.device : "cpu"};
   workers_.push_back(std::make_unique<Worker>(model_, device, pause_, nullptr));
   if (options.memory > 0 && bytes_with(1) > options.memory) {
     throw BudgetError(fmt::format("sampling needs {}, and the memory budget leaves it {}",
@@ -202,12 +203,19 @@ std::optional<StoredDraws> Sampler::draws() const {
   return has_draws ? std::optional(first_draws(kept())) : std::nullopt;
 }
 
-const ChainDiagnostics& Sampler::diagnostics() {
-  if (!diagnostics_) {
-    diagnostics_ = diagnose(
-        first_draws(kept()),
-        {.thinning = state_.thinning, .threads = static_cast<int>(workers_.size())}, pause_);
+ChainDiagnostics Sampler::check_draws(std::int64_t most_elements) const {
+  ChainDiagnostics found =
+      diagnose(first_draws(kept()),
+               {state_.thinning, most_elements, static_cast<int>(workers_.size())}, pause_);
+  if (state_.has_ridge) {
+    const Segment& segment = model_.coordinates.segment_at(state_.ridge);
+    found.ridge = {segment.site, state_.ridge - segment.first};
   }
+  return found;
+}
+
+const ChainDiagnostics& Sampler::diagnostics() {
+  if (!diagnostics_) diagnostics_ = check_draws(INT64_MAX);
   return *diagnostics_;
 }
 

@@ -40,6 +40,7 @@ class Sampler {
 
   const SampledModel& model() const { return model_; }
   const SamplingCost& cost() const { return cost_; }
+  std::string device() const { return workers_.front()->density.machine().device().name(); }
   /// The most that it will hold.
   std::int64_t planned_bytes() const { return bytes_with(std::ssize(workers_)); }
 
@@ -49,6 +50,8 @@ class Sampler {
   Index start_draws() const;
   /// From draws of a guide, which took so many gradients and seconds to fit.
   void start(const Matrix& draws, double gradients, double seconds);
+  /// Drops the chains and their draws.
+  void forget() { state_ = {}; }
   /// Works on other threads, and calls `poll` on this one twenty times a second. Returns false if
   /// it was paused, and true once it is finished, deferred or abandoned.
   bool run(const Poll& poll);
@@ -98,6 +101,8 @@ class Sampler {
   std::int64_t kept() const;
   /// Those draws from the `first` on, a chain after another.
   Matrix kept_matrix(std::int64_t first = 0) const;
+  /// Of a latent with more elements than that, only the first are checked.
+  ChainDiagnostics check_draws(std::int64_t most_elements) const;
   void align();
   void thin();
 

@@ -43,7 +43,7 @@ double target_acceptance(int divergent_attempts) { return acceptances.at(diverge
 Decision decide(const Standing& now) {
   using Move = Decision::Move;
   const ChainDiagnostics& found = now.diagnostics;
-  if (can_start_again(now)) {
+  if (can_start_again(now) && !found.ridge) {
     const double tolerated = now.total_work < cheap_work ? 0 : 1e-3;
     if (found.divergent_share() > tolerated && now.divergent_attempts + 1 < std::ssize(acceptances))
       return {Move::TakeSmallerSteps};
@@ -56,7 +56,8 @@ Decision decide(const Standing& now) {
   const std::int64_t doubled =
       is_full ? 2 * now.iterations : std::min(2 * now.iterations, now.iterations_when_full);
   if (!is_full && (now.must_fill || now.sampling_work < cheap_work)) return {Move::GoOn, doubled};
-  if (meets_aims(now) || (is_full && !now.may_thin) || found.transitions >= most_thinning * 4000)
+  if (meets_aims(now) || found.ridge || (is_full && !now.may_thin) ||
+      found.transitions >= most_thinning * 4000)
     return {Move::Finish};
 
   // How many times longer the chains can become. Far too few effective draws even then are no use.

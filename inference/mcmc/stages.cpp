@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "inference/mcmc/diagnostics.hpp"
+#include "inference/mcmc/ridges.hpp"
 #include "inference/mcmc/sampler.hpp"
 
 namespace ppl::mcmc {
@@ -70,6 +71,10 @@ void Sampler::leave_guide() {
   const Modes modes = find_modes(density(), draws, cost_.mode_searches(), bits_.fork(-1));
   const bool may_be_exact = commitment_ == Commitment::Optional && modes.peaks.size() == 0 &&
                             looks_independent_normal(density(), draws);
+  if (const std::optional<Index> ridge = level_ridge(density(), draws)) {
+    next.has_ridge = true;
+    next.ridge = *ridge;
+  }
   if (modes.peaks.cols() > 0) draws.colwise() += modes.peaks.col(0) - modes.home;
   next.has_copies = modes.has_copies;
   if (modes.peaks.cols() > 1) next.peaks = modes.peaks;
@@ -161,9 +166,7 @@ void Sampler::review() {
   };
   // A few elements of each latent often show that the run is not over, at far less cost than all.
   constexpr std::int64_t few_elements = 64;
-  const ChainDiagnostics glance =
-      diagnose(first_draws(kept()),
-               {state_.thinning, few_elements, static_cast<int>(workers_.size())}, pause_);
+  const ChainDiagnostics glance = check_draws(few_elements);
   if (std::ranges::max(model_.coordinates.segments, {}, &Segment::size).size <= few_elements)
     diagnostics_ = glance;
   Decision decision = decision_from(glance);

@@ -63,6 +63,8 @@ struct SamplerState {
     visit("variances", geometry.mass.variances);
     visit("peaks", peaks);
     visit("has_copies", has_copies);
+    visit("has_ridge", has_ridge);
+    visit("ridge", ridge);
     visit("pivots", pivots, [](Pivot& pivot, const auto& field) {
       field("plate", pivot.plate);
       field("group", pivot.group);
@@ -110,6 +112,9 @@ struct SamplerState {
   /// As in `Modes`.
   Matrix peaks{};
   bool has_copies = false;
+  /// What `level_ridge` has found.
+  bool has_ridge = false;
+  Index ridge = 0;
   std::vector<Pivot> pivots{};
   std::vector<Chain> chains{};
 };

@@ -8,6 +8,7 @@
 #include "inference/density/curvature.hpp"
 #include "inference/density/metric.hpp"
 #include "inference/engine/engine.hpp"
+#include "inference/posterior/importance.hpp"
 
 namespace ppl {
 namespace {
@@ -16,26 +17,41 @@ namespace {
 constexpr double usual_work = 5e6;
 constexpr double most_work = 1e9;
 
-/// Pareto k-hat of the importance ratios. It is left out in many dimensions, where the ratios have
-/// a heavy tail however good each marginal is.
-std::optional<double> importance_tail(HostGuide guide, const BatchedDensity& density,
-                                      std::uint64_t seed) {
-  constexpr Index most_dimensions = 100;
-  constexpr Index at_once = 256;
-  const double count = std::clamp(usual_work / density.cost(), 1024.0, 4096.0);
-  if (guide.mean.size() > most_dimensions || count * density.cost() > most_work)
-    return std::nullopt;
-
-  for (CovarianceFactor& factor : guide.factors) factor.matrix = factor.root();
-  std::vector<double> log_ratios;
-  while (static_cast<double>(log_ratios.size()) < count) {
-    const Matrix noise = standard_normals(guide.noise_size(), at_once, seed + log_ratios.size());
-    const Vector ratios =
-        density(guide.draws(noise)).values + noise.colwise().squaredNorm().transpose() / 2;
-    if (!ratios.allFinite()) return std::nullopt;
-    log_ratios.insert(log_ratios.end(), ratios.begin(), ratios.end());
+/// For each latent, `finding(site, element, coordinate)` at its worst element by `badness`. The
+/// worst of those comes first.
+template <class Finding>
+std::vector<Finding> worst_of_each(const Coordinates& coordinates, const auto& finding,
+                                   const auto& badness) {
+  std::vector<Finding> worst;
+  for (const Segment& segment : coordinates.segments) {
+    if (segment.is_param) continue;
+    std::vector<Finding> all;
+    for (Index i = 0; i < segment.size; ++i)
+      all.push_back(finding(segment.site, i, segment.first + i));
+    worst.push_back(std::ranges::max(all, {}, badness));
   }
-  return pareto_shape(log_ratios);
+  std::ranges::stable_sort(worst, std::greater(), badness);
+  return worst;
+}
+
+Diagnostics by_importance(const HostGuide& guide, const BatchedDensity& density,
+                          const Coordinates& coordinates, std::uint64_t seed) {
+  const double count = std::clamp(usual_work / density.cost(), 1024.0, 4096.0);
+  if (count * density.cost() > most_work) return {};
+  const std::optional<ImportanceCheck> check =
+      importance_check(guide, density, static_cast<Index>(count), seed);
+  if (!check) return {};
+  Diagnostics found;
+  // In many dimensions the ratios have a heavy tail, however good each marginal is.
+  constexpr Index most_dimensions = 100;
+  if (coordinates.size <= most_dimensions) found.pareto_k = check->pareto_k;
+  if (check->shifts.size() == 0) return found;
+  using Correction = Diagnostics::Correction;
+  const auto correction = [&](const std::string& site, Index element, Index i) {
+    return Correction{site, element, check->shifts[i], check->factors[i]};
+  };
+  found.corrections = worst_of_each<Correction>(coordinates, correction, &Correction::severity);
+  return found;
 }
 
 // Linear response: tilt the posterior by exp(t z), and the mean of z moves by its variance times t.
@@ -74,38 +90,6 @@ std::optional<Vector> linear_response_sd(const HostGuide& guide, const BatchedDe
 
 }  // namespace
 
-// The estimator of Zhang and Stephens: a posterior mean of -shape / scale over a grid.
-double pareto_shape(std::vector<double> log_ratios) {
-  const auto count = static_cast<double>(log_ratios.size());
-  const auto size = static_cast<Index>(std::ceil(std::min(count / 5, 3 * std::sqrt(count))));
-  std::ranges::sort(log_ratios);
-  const auto first = log_ratios.end() - size;
-  constexpr double least_range = 0.05;
-  if (log_ratios.back() - first[-1] < least_range) return 0;
-  Eigen::ArrayXd tail(size);
-  std::transform(first, log_ratios.end(), tail.begin(), [&](double ratio) {
-    return std::max(std::exp(ratio - log_ratios.back()) - std::exp(first[-1] - log_ratios.back()),
-                    1e-300);
-  });
-
-  const auto n = static_cast<double>(size);
-  const Index points = 30 + static_cast<Index>(std::sqrt(n));
-  const double quartile = tail[(size + 2) / 4 - 1];
-  const auto shape_at = [&](double b) { return (-b * tail).log1p().mean(); };
-  Eigen::ArrayXd grid(points);
-  Eigen::ArrayXd likelihoods(points);
-  for (Index i = 0; i < points; ++i) {
-    const double spacing =
-        1 - std::sqrt(static_cast<double>(points) / (static_cast<double>(i) + 0.5));
-    grid[i] = 1 / tail[size - 1] + spacing / (3 * quartile);
-    const double shape = shape_at(grid[i]);
-    likelihoods[i] = n * (std::log(-grid[i] / shape) - shape - 1);
-  }
-  const Eigen::ArrayXd weights = (likelihoods - likelihoods.maxCoeff()).exp();
-  const double shape = shape_at((weights * grid).sum() / weights.sum());
-  return (n * shape + 10 * 0.5) / (n + 10);  // As if there were ten more ratios, of shape 0.5.
-}
-
 Diagnostics diagnose(FitEngine& fit) {
   const std::optional<GuideLayout> layout = guide_layout(fit, most_dense_unknowns);
   if (!layout || layout->normals.empty() || layout->has_point_latents) return {};
@@ -114,7 +98,7 @@ Diagnostics diagnose(FitEngine& fit) {
   const HostGuide guide = load_guide(fit, *layout);
   const std::uint64_t seed = Noise::over({}, fit.options().seed).fork("diagnostics").key;
 
-  Diagnostics diagnostics{.pareto_k = importance_tail(guide, *density, seed)};
+  Diagnostics diagnostics = by_importance(guide, *density, layout->coordinates, seed);
   const bool keeps_all_correlations =
       guide.factors.size() == 1 &&
       layout->normals.front().kind != GuideStructure::Part::Kind::Independent;
@@ -123,14 +107,12 @@ Diagnostics diagnose(FitEngine& fit) {
       linear_response_sd(guide, *density, layout->coordinates, seed);
   if (!corrected) return diagnostics;
   const Vector factors = corrected->cwiseQuotient(guide.sd());
-  for (const Segment& segment : layout->coordinates.segments) {
-    if (segment.is_param) continue;
-    Index element = 0;
-    const double factor = factors.segment(segment.first, segment.size).maxCoeff(&element);
-    diagnostics.understated.push_back({segment.site, element, factor});
-  }
-  std::ranges::stable_sort(diagnostics.understated, std::greater(),
-                           &Diagnostics::Understatement::factor);
+  using Understatement = Diagnostics::Understatement;
+  const auto understatement = [&](const std::string& site, Index element, Index i) {
+    return Understatement{site, element, factors[i]};
+  };
+  diagnostics.understated =
+      worst_of_each<Understatement>(layout->coordinates, understatement, &Understatement::factor);
   return diagnostics;
 }
 

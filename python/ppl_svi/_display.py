@@ -44,12 +44,17 @@ def fit_as_html(
     names = (
         f"{name}[{', '.join(plates)}]" if plates else name for name, plates in variables.items()
     )
+    if sampler := record.get("sampler"):
+        work, curve = f"NUTS, {sampler['seconds']:.2f} s", ""
+    else:
+        elbo = math.nan if record["elbo"] is None else record["elbo"]
+        work, curve = f"ELBO {elbo:.8g}; {record['step_ms']:.3g} ms a step", _curve(record["history"])
     figures = (
-        f"ELBO {record['elbo']:.8g}; {record['step_ms']:.3g} ms a step on {record['device']}; "
-        f"{record['planned_bytes'] / 2**20:.3g} MiB planned. Variables: {', '.join(names)}."
+        f"{work} on {record['device']}; {record['planned_bytes'] / 2**20:.3g} MiB planned. "
+        f"Variables: {', '.join(names)}."
     )
     notes = [figures, *diagnostics["advice"], *record["warnings"]]
     return (
-        f"<div><p><b>{escape(reworded(diagnostics['verdict']))}</b></p>{_curve(record['history'])}"
+        f"<div><p><b>{escape(reworded(diagnostics['verdict']))}</b></p>{curve}"
         f"{_table(lines)}{''.join(f'<p>{escape(reworded(note))}</p>' for note in notes)}</div>"
     )

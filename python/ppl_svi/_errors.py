@@ -53,6 +53,7 @@ _FLAGS = [
     (r" or --resume to go on from it", ""),
     (r"Add --resume to go on", "Call run() to go on"),
     (r"add --resume and ask for more steps, or for no number of them", "call run(steps)"),
+    (r"add --resume, and ask for (\d+) draws", r"fit again with draws=\1"),
     (r"--force", "force=True"),
     (r"(change|choose another with) --out", "choose another folder"),
     (r"--new-levels (\w+)", r'new_levels="\1"'),

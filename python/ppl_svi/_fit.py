@@ -9,7 +9,7 @@ from . import _display, _library, _plots
 from ._errors import InputError
 from ._library import Cancelled, Handle, call, call_for_text
 from ._monitor import ShowProgress, warn, watching
-from ._results import Prediction, Results, as_inference_data, posterior_group
+from ._results import Prediction, Results, as_inference_data, posterior_groups
 from ._spec import Entries, Model, kinds_of, make_spec, named
 
 _STATUSES = {1: "converged", 2: "step-limit", 3: "interrupted"}
@@ -51,7 +51,7 @@ class Fit(Results):
         return self._posterior
 
     def run(self, steps: int | None = None, *, progress: ShowProgress = None) -> "Fit":
-        """Takes so many more steps, or else goes on as far as the settings say.
+        """Takes so many more steps of the guide, or else goes on as far as the settings say.
 
         Ctrl-C stops it with a warning. It has results then, and can be run again.
         """
@@ -68,7 +68,8 @@ class Fit(Results):
                     watch.error = None
         self._forget()
         if is_interrupted:
-            warn(f"interrupted after step {self.steps}; call run() to go on")
+            place = self._length() if self.record.get("sampler") else f"step {self.steps}"
+            warn(f"interrupted after {place}; call run() to go on")
         return self
 
     def step(self) -> float:
@@ -98,6 +99,17 @@ class Fit(Results):
     def elbo(self) -> float:
         """Of all rows, with all constants."""
         return float(self._outcome().elbo)
+
+    @property
+    def reliability(self) -> str:
+        """One of "good", "approximate" and "poor". The advice in `record` says why."""
+        return str(self.record["diagnostics"].get("reliability", "approximate"))
+
+    def _length(self) -> str:
+        sampler = self.record.get("sampler")
+        if sampler is None:
+            return f"{self.steps} steps"
+        return f"{sampler['chains']} chains of {sampler['draws']} draws"
 
     @property
     def record(self) -> dict[str, Any]:
@@ -132,10 +144,13 @@ class Fit(Results):
     def to_arviz(
         self, draws: int | None = None, *, predictive: bool = False, log_likelihood: bool = False
     ) -> Any:
-        """The posterior. Either flag adds the observed data and new draws of them."""
+        """The posterior, with so many draws of each chain.
+
+        Either flag adds the observed data and new draws of them.
+        """
         if predictive or log_likelihood:
             return self.predict().to_arviz(draws, log_likelihood=log_likelihood)
-        return as_inference_data({"posterior": posterior_group(self, draws)})
+        return as_inference_data(posterior_groups(self, draws))
 
     def plot_elbo(self, ax: Any = None) -> Any:
         history = self.record["history"]
@@ -147,7 +162,10 @@ class Fit(Results):
             call("fit_save", self._handle, os.path.expanduser(folder), int(force), watch)
 
     def __repr__(self) -> str:
-        return f"<ppl.Fit: {self.status} after {self.steps} steps, ELBO {self.elbo:.8g}>"
+        elbo = "" if self.record.get("sampler") else f", ELBO {self.elbo:.8g}"
+        return (
+            f"<ppl.Fit: {self.status} after {self._length()}{elbo}; reliability {self.reliability}>"
+        )
 
     def _repr_html_(self) -> str:
         return _display.fit_as_html(

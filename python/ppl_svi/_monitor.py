@@ -19,19 +19,23 @@ from ._progress_bar import ProgressBar, is_watched
 
 @dataclass(frozen=True)
 class Progress:
+    #: While the sampler runs: the iterations of one chain in this phase.
     step: int
     #: None if it goes on until it has converged.
     steps: int | None
-    #: The last step's estimate.
+    #: The estimate of the guide's last step.
     elbo: float
     #: Which of the `restarts` this is, from 0.
     attempt: int
+    #: "guide", "warm-up" or "sampling".
+    phase: str = "guide"
 
 
 #: A bar or none, or a function that gets each step and returns True to stop the fit. None shows a
 #: bar on a terminal and in a notebook.
 ShowProgress = bool | Callable[[Progress], object] | None
 
+_PHASES = ("guide", "warm-up", "sampling")
 _current = threading.local()
 
 
@@ -56,6 +60,7 @@ class Watch:
         self.error: BaseException | None = None
         self.warnings: list[str] = []
         self._listener = progress if callable(progress) else None
+        self._told: Progress | None = None
         shows_bar = is_watched() if progress is None else progress is True
         self._bar = ProgressBar() if shows_bar else None
         self._monitor = _library.Monitor(
@@ -93,10 +98,14 @@ class Watch:
             of = f" of {now.steps:,}" if now.steps else ""
             attempt = f"fit {now.attempt + 1} of {now.attempts}, " if now.attempts > 1 else ""
             share = now.step / now.steps if now.steps else None
-            self._bar.show(share, f"{attempt}step {now.step:,}{of}, ELBO {now.elbo:.6g}")
-        if self._listener is None:
+            place = f"{attempt}step {now.step:,}{of}, ELBO {now.elbo:.6g}"
+            self._bar.show(share, f"{_PHASES[now.phase]}, {now.step:,}{of}" if now.phase else place)
+        progress = Progress(now.step, now.steps or None, now.elbo, now.attempt, _PHASES[now.phase])
+        # A long step is told again as it goes on, so that Ctrl-C can be heard.
+        if self._listener is None or progress == self._told or now.step == 0:
             return False
-        return bool(self._listener(Progress(now.step, now.steps or None, now.elbo, now.attempt)))
+        self._told = progress
+        return bool(self._listener(progress))
 
 
 @contextlib.contextmanager

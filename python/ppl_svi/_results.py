@@ -15,7 +15,9 @@ from ._library import Handle, call_for_text, version
 from ._monitor import watching
 from ._values import Labelled
 
-_MEAN, _SD, _SUMMARY, _DRAWS, _LOG_LIKELIHOOD, _OBSERVED = range(1, 7)
+_MEAN, _SD, _SUMMARY, _DRAWS, _LOG_LIKELIHOOD, _OBSERVED, _CONVERGENCE, _SAMPLE_STAT = range(1, 9)
+_COLUMNS = ["mean", "sd", "q5", "q50", "q95"]
+_CHAIN_COLUMNS = ["ess_bulk", "ess_tail", "r_hat"]
 _LARGEST_SUMMARISED = 100_000
 
 
@@ -45,6 +47,9 @@ class Results:
         with watching() as watch:
             arguments = (results, name, quantity, int(draws or 0), watch)
             return Labelled(name, Handle("values", "results_get", *arguments))
+
+    def _is_sampled(self) -> bool:
+        return bool(self._description()["sample_stats"])
 
     @property
     def variables(self) -> dict[str, tuple[str, ...]]:
@@ -76,48 +81,66 @@ class Results:
     def summary(self, name: str | None = None) -> Any:
         """A DataFrame of the mean, sd, q5, q50 and q95, indexed by the plates.
 
-        Without a name it is summary.csv: all variables of up to 100,000 elements.
+        If the fit was sampled, ess_bulk, ess_tail and r_hat follow. Without a name it is summary.csv: all variables of up to 100,000 elements.
         """
         pandas = optional("pandas", "summary")
         if name is None:
             return self._summary_of(self._small_variables(_LARGEST_SUMMARISED))
-        table = self._get(name, _SUMMARY).to_pandas()
-        if isinstance(table, pandas.Series):
-            table = table.to_frame().T
-        return table.rename_axis(columns=None)
+        quantities = (_SUMMARY, _CONVERGENCE) if self._is_sampled() else (_SUMMARY,)
+        parts = [self._get(name, quantity).to_pandas() for quantity in quantities]
+        if isinstance(parts[0], pandas.Series):
+            parts = [part.to_frame().T for part in parts]
+        return pandas.concat(parts, axis=1).rename_axis(columns=None)
 
     def _small_variables(self, largest: int) -> list[str]:
         listed = self._listed(*self._own_groups)
         return [each["name"] for each in listed if math.prod(each["shape"]) <= largest]
 
-    def _lines(self, names: Iterable[str]) -> list[tuple[str, NDArray[np.float64]]]:
+    def _lines(
+        self, names: Iterable[str], quantity: int = _SUMMARY
+    ) -> list[tuple[str, NDArray[np.float64]]]:
         """As in summary.csv."""
         lines = []
         for name in names:
-            table = self._get(name, _SUMMARY)
+            table = self._get(name, quantity)
+            rows = table.values.reshape(-1, table.values.shape[-1])
             elements = itertools.product(*table._labels[:-1])
-            for labels, row in zip(elements, table.values.reshape(-1, 5), strict=True):
+            for labels, row in zip(elements, rows, strict=True):
                 lines.append((f"{name}[{','.join(map(str, labels))}]" if labels else name, row))
         return lines
 
-    def _summary_of(self, names: Iterable[str]) -> Any:
+    def _summary_of(self, names: list[str]) -> Any:
         pandas = optional("pandas", "summary")
         lines = self._lines(names)
         index = pandas.Index([name for name, _ in lines], name="name")
-        return pandas.DataFrame(
-            [row for _, row in lines], index, ["mean", "sd", "q5", "q50", "q95"]
-        )
+        table = pandas.DataFrame([row for _, row in lines], index, _COLUMNS)
+        if self._is_sampled():
+            table[_CHAIN_COLUMNS] = [row for _, row in self._lines(names, _CONVERGENCE)]
+        return table
 
     def plot(self, *names: str, ax: Any = None) -> Any:
         """Means with 90% intervals, by default of the small variables. Returns the axes."""
         return _plots.intervals(self._lines(names or self._small_variables(30)), ax)
 
+    def _by_chain(self, name: str, quantity: int, draws: int | None) -> Any:
+        """So many draws of each chain. Draw i of the C API is from chain i % chains."""
+        description = self._description()
+        chains = description["chains"]
+        count = description["draws"] if draws is None else draws
+        mixed = self._get(name, quantity, chains * count).to_xarray()
+        each = [
+            mixed.isel(draw=slice(chain, None, chains)).assign_coords(draw=range(count))
+            for chain in range(chains)
+        ]
+        return optional("xarray", "to_arviz").concat(each, "chain").assign_coords(chain=range(chains))
+
     def _dataset(self, groups: tuple[str, ...], quantity: int, draws: int | None) -> Any:
         arrays = {}
         for each in self._listed(*groups):
-            array = self._get(each["name"], quantity, draws).to_xarray()
-            if quantity != _OBSERVED:
-                array = array.expand_dims(chain=[0])
+            if quantity == _OBSERVED:
+                array = self._get(each["name"], quantity).to_xarray()
+            else:
+                array = self._by_chain(each["name"], quantity, draws)
             arrays[each["name"]] = array.astype(int) if each["is_discrete"] else array
         attributes = {"inference_library": "ppl", "inference_library_version": version()}
         return optional("xarray", "to_arviz").Dataset(arrays, attrs=attributes)
@@ -132,8 +155,15 @@ def as_inference_data(groups: dict[str, Any]) -> Any:
     return optional("xarray", "to_arviz").DataTree.from_dict(groups)
 
 
-def posterior_group(results: Results, draws: int | None) -> Any:
-    return results._dataset(("new_latents", "posterior"), _DRAWS, draws)
+def posterior_groups(results: Results, draws: int | None) -> dict[str, Any]:
+    statistics = {
+        name: results._by_chain(name, _SAMPLE_STAT, draws).astype(dtype)
+        for name, dtype in results._description()["sample_stats"].items()
+    }
+    return {
+        "posterior": results._dataset(("new_latents", "posterior"), _DRAWS, draws),
+        "sample_stats": optional("xarray", "to_arviz").Dataset(statistics),
+    }
 
 
 class Prediction(Results):
@@ -157,7 +187,7 @@ class Prediction(Results):
 
     def to_arviz(self, draws: int | None = None, *, log_likelihood: bool = False) -> Any:
         groups = {
-            "posterior": posterior_group(self, draws),
+            **posterior_groups(self, draws),
             "posterior_predictive": self._dataset(("posterior_predictive",), _DRAWS, draws),
             "observed_data": self._dataset(("observed_data",), _OBSERVED, None),
         }

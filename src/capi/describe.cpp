@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "results/results.hpp"
+#include "results/sample_stats.hpp"
 #include "results/sizes.hpp"
 
 namespace ppl::capi {
@@ -15,8 +17,16 @@ std::string dump(const Json& json) {
 
 }  // namespace
 
-std::string describe(const std::map<std::string, Outputs>& groups, int draws) {
-  Json json{{"draws", draws}, {"variables", Json::array()}};
+std::string describe(const std::map<std::string, Outputs>& groups, int draws,
+                     const Posterior& posterior) {
+  Json json{{"draws", draws},
+            {"chains", chains_of(posterior)},
+            {"sample_stats", Json::object()},
+            {"variables", Json::array()}};
+  if (posterior.chains()) {
+    for (const SampleStat& stat : sample_stats())
+      json["sample_stats"][std::string(stat.name)] = to_string(stat.stored_as);
+  }
   for (const auto& [group, outputs] : groups) {
     for (const Output& output : outputs) {
       Json plates = Json::array();

@@ -9,7 +9,8 @@
 
 namespace ppl::capi {
 
-std::string describe(const std::map<std::string, Outputs>& groups, int draws);
+std::string describe(const std::map<std::string, Outputs>& groups, int draws,
+                     const Posterior& posterior);
 std::string describe(const LogDensity& joint);
 
 }  // namespace ppl::capi

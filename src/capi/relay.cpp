@@ -21,12 +21,19 @@ Relay::Call::Call(Relay& relay, const ppl_monitor* monitor)
 }
 
 void Relay::after_step(const Progress& progress) {
-  tell({.size = sizeof(ppl_progress),
-        .step = progress.step,
-        .steps = progress.steps,
-        .elbo = progress.elbo,
-        .attempt = progress.restart,
-        .attempts = progress.restarts});
+  last_ = {.size = sizeof(ppl_progress),
+           .step = progress.step,
+           .steps = progress.steps,
+           .elbo = progress.elbo,
+           .attempt = progress.restart,
+           .attempts = progress.restarts,
+           .phase = static_cast<std::int32_t>(progress.phase)};
+  tell(last_);
+}
+
+// Only a call of the callback lets it cancel.
+void Relay::still_working() {
+  if (Clock::now() - told_at_ >= std::chrono::milliseconds(200)) tell(last_);
 }
 
 void Relay::tell(const ppl_progress& progress) {

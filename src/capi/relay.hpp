@@ -4,6 +4,7 @@
 #include <chrono>
 #include <string_view>
 
+#include "data/names.hpp"
 #include "io/read/progress.hpp"
 #include "ppl/log.hpp"
 #include "ppl/monitor.hpp"
@@ -25,6 +26,7 @@ class Relay : public Monitor {
 
   bool interrupted() const override { return is_cancelled_; }
   void after_step(const Progress& progress) override;
+  void still_working() override;
   Names warnings() const override { return warnings_; }
 
  private:
@@ -34,6 +36,7 @@ class Relay : public Monitor {
   void warn(std::string_view message);
 
   ppl_monitor monitor_{};
+  ppl_progress last_{.size = sizeof(ppl_progress), .attempts = 1};
   Clock::time_point told_at_{};
   bool is_cancelled_ = false;
   Names warnings_;

@@ -8,6 +8,7 @@
 #include "capi/handles.hpp"
 #include "capi/relay.hpp"
 #include "commands/question.hpp"
+#include "results/sample_stats.hpp"
 
 using namespace ppl;
 using namespace ppl::capi;
@@ -18,6 +19,7 @@ struct ppl_results : Handle<Tag::Results> {
   std::optional<int> asked_draws;
   /// By ArviZ's names for them.
   std::map<std::string, Outputs> groups;
+  /// Of each chain.
   int draws = 0;
   /// Of a posterior, for expressions.
   std::optional<spec::FittedSpec> fitted{};
@@ -42,6 +44,7 @@ LabelledArray values_of(const Posterior& posterior, const Output& output,
     case PPL_MEAN: return means_of({posterior, output, asked_draws});
     case PPL_SD: return sds_of({posterior, output, asked_draws});
     case PPL_SUMMARY: return summary_of({posterior, output, asked_draws});
+    case PPL_CONVERGENCE: return convergence_of({posterior, output, asked_draws});
     case PPL_DRAWS: return draws_of(posterior, output, draws);
     case PPL_LOG_LIKELIHOOD:
       return draws_of(posterior, output, draws, DrawsGroup::Of::LogLikelihoods);
@@ -49,9 +52,21 @@ LabelledArray values_of(const Posterior& posterior, const Output& output,
   }
 }
 
+LabelledArray sample_stat(const Posterior& posterior, const std::string& name, int draws) {
+  if (!posterior.chains()) throw Error("the fit was not sampled, so it has no sample_stats");
+  Names known;
+  for (const SampleStat& stat : sample_stats()) {
+    if (stat.name == name)
+      return {{{"draw", Labels::from_zero(draws)}}, stat.values(posterior, draws)};
+    known.emplace_back(stat.name);
+  }
+  throw Error(fmt::format(R"(the sample_stats are {}, and not "{}")", listed(known), name));
+}
+
 LabelledArray look_up(ppl_results& results, const std::string& name, ppl_quantity quantity,
                       int draws) {
   if (draws == 0) draws = results.draws;
+  if (quantity == PPL_SAMPLE_STAT) return sample_stat(results.svi.posterior(), name, draws);
   Names known;
   for (const std::string& group : groups_with(quantity)) {
     if (!results.groups.contains(group)) continue;
@@ -84,6 +99,7 @@ ppl_results* capi::new_results(spec::FittedSpec posterior) {
 }
 
 ppl_results* capi::new_results(spec::Prediction prediction) {
+  const int draws = prediction.draws();
   return new ppl_results{{},
                          std::move(prediction.svi),
                          prediction.spec.fit.draws,
@@ -92,13 +108,13 @@ ppl_results* capi::new_results(spec::Prediction prediction) {
                           {"posterior_predictive", prediction.predicted},
                           {"observed_data", prediction.observed},
                           {"log_likelihood", prediction.scored}},
-                         prediction.draws()};
+                         draws};
 }
 
 ppl_status ppl_results_describe(ppl_results* results, char** json, ppl_error** error) {
   return making(json, error, [&] {
     const Use used(results, "results");
-    return new_text(describe(used->groups, used->draws));
+    return new_text(describe(used->groups, used->draws, used->svi.posterior()));
   });
 }
 
@@ -107,7 +123,7 @@ ppl_status ppl_results_get(ppl_results* results, const char* name, ppl_quantity 
                            ppl_error** error) {
   return making(values, error, [&] {
     const Use used(results, "results");
-    require_range(quantity, PPL_MEAN, PPL_OBSERVED, "quantity");
+    require_range(quantity, PPL_MEAN, PPL_SAMPLE_STAT, "quantity");
     require_range(draws, 0, std::numeric_limits<std::int32_t>::max(), "draws");
     const Relayed relayed(monitor);
     return new_values(look_up(*results, required(name, "name"), quantity, draws));

@@ -87,8 +87,13 @@ Exit predict(const Request& request, Terminal& terminal) {
 }
 
 Exit summary(const Request& request) {
-  spec::print_summary(std::cout, request.fitted,
-                      {request.expression, request.csv, request.overrides});
+  const Trust trust = spec::print_summary(std::cout, request.fitted,
+                                          {request.expression, request.csv, request.overrides});
+  // On standard error, so that the table can be read by a program.
+  std::cout.flush();
+  trust.warn_if_poor();
+  if (trust.reliability == Reliability::Approximate && request.verbosity != Verbosity::Quiet)
+    std::cerr << trust.line() << '\n';
   return Exit::Done;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "inference/guides/empirical.hpp"
 #include "inference/new_rows.hpp"
 #include "lang/lower/guide.hpp"
 #include "lang/lower/translate.hpp"
@@ -24,7 +25,7 @@ Spec FittedSpec::spec(const Changes& changes) const {
     throw Error(fmt::format("this takes {} from the fit, and cannot change it", what));
   };
   if (model_of(changed) != model_of(fitted)) refuse("the model");
-  if (changed.fit.guide.kind() != fitted.fit.guide.kind() ||
+  if (guide_of(changed.fit).kind() != guide_of(fitted.fit).kind() ||
       changed.fit.blocks != fitted.fit.blocks || changed.fit.amortize != fitted.fit.amortize)
     refuse("the guide");
   if (precision_of(changed.fit) != precision_of(fitted.fit)) refuse("the precision");
@@ -32,21 +33,26 @@ Spec FittedSpec::spec(const Changes& changes) const {
 }
 
 SpecSource settled(const SpecSource& given, DType precision, int restart) {
-  Changes changes;
-  for (std::string assignment : Names{fmt::format("fit.precision={}", ppl::to_string(precision)),
-                                      fmt::format("fit.seed={}", given.read().fit.seed + restart),
-                                      "fit.init={}", "fit.restarts=1"}) {
-    changes.overrides.push_back({std::move(assignment), "the fit"});
+  const FitSection fit = given.read().fit;
+  Names assignments{fmt::format("precision={}", ppl::to_string(precision)),
+                    fmt::format("seed={}", fit.seed + restart), "init={}", "restarts=1"};
+  // New rows are fitted by SVI. The guide is named, since the file may have one that was
+  // overridden.
+  if (method_of(fit) == FitMethod::Nuts) {
+    assignments.insert(assignments.end(), {"method=auto", "chains=auto", "warmup=auto",
+                                           "guide=mean-field", "blocks=[]", "amortize=[]"});
   }
+  Changes changes;
+  for (const std::string& assignment : assignments)
+    changes.overrides.push_back({"fit." + assignment, "the fit"});
   return given.with(changes);
 }
 
-SVI frozen_fit(const Spec& spec, const Inputs& inputs, const NamedTensors& parameters,
-               bool predicts) {
+SVI frozen_fit(const Spec& spec, const Inputs& inputs, const FittedSpec& fitted, bool predicts) {
   const Model model =
       translate(spec.statements, inputs, {.checks_rows = false, .predicts = predicts});
-  return fit_new_rows(model, guide_for(spec, inputs), parameters, Optimizer(Adam{}),
-                      options_for(spec.fit));
+  const Guide guide = fitted.draws ? empirical_guide(*fitted.draws) : guide_for(spec, inputs);
+  return fit_new_rows(model, guide, fitted.parameters, Optimizer(Adam{}), options_for(spec.fit));
 }
 
 }  // namespace ppl::spec

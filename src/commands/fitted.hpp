@@ -1,9 +1,13 @@
 // What summaries and predictions need of a fit, whether it is in a checkpoint or still in memory.
 #pragma once
 
+#include <optional>
+
+#include "data/draw_store.hpp"
 #include "lang/toml/spec_source.hpp"
 #include "lang/variables/inputs.hpp"
 #include "ppl/svi.hpp"
+#include "workflow/trust.hpp"
 
 namespace ppl::spec {
 
@@ -16,15 +20,18 @@ struct FittedSpec {
   Inputs inputs;
   /// The guide's parameters and states, and the model's params.
   NamedTensors parameters;
+  /// If it was sampled, these take the place of the guide.
+  std::optional<StoredDraws> draws{};
+  Trust trust{};
 };
 
-/// The spec with the precision that the fit chose and the seed of its restart, and no `init` or
-/// `restarts`.
+/// The spec with the precision that the fit chose and the seed of its restart, and no `init`,
+/// `restarts` or settings of the sampler.
 SpecSource settled(const SpecSource& given, DType precision, int restart);
 
 /// An SVI that has nothing left to learn. `spec` may have statements that the fitted one lacks, but
 /// no other latents.
-SVI frozen_fit(const Spec& spec, const Inputs& inputs, const NamedTensors& parameters,
+SVI frozen_fit(const Spec& spec, const Inputs& inputs, const FittedSpec& fitted,
                bool predicts = false);
 
 }  // namespace ppl::spec

@@ -3,6 +3,7 @@
 #include "ppl/version.hpp"
 #include "results/sizes.hpp"
 #include "workflow/json.hpp"
+#include "workflow/settings.hpp"
 
 namespace ppl::spec {
 namespace {
@@ -14,6 +15,7 @@ Json memory_of(const MemoryReport& memory) {
   json["constants"] = memory.constants;
   json["minibatch"] = memory.minibatch;
   json["scratch"] = memory.scratch;
+  json["sampler"] = memory.sampler;
   return json;
 }
 
@@ -26,6 +28,7 @@ std::string to_json(const PredictRecord& record, const std::filesystem::path& fi
   json["new_plates"] = record.new_plates;
   json["steps"] = record.steps;
   json["draws"] = record.draws;
+  json["diagnostics"]["reliability"] = to_string(record.trust.reliability);
   json["seed"] = spec.fit.seed;
   json["version"] = version;
   json["warnings"] = record.warnings;
@@ -38,6 +41,7 @@ std::string to_json(const Plan& plan) {
   json["planned_bytes"] = plan.memory.planned_bytes();
   json["data_bytes"] = plan.memory.data;
   json["memory"] = memory_of(plan.memory);
+  json["method"] = to_string(plan.method);
   json["device"] = plan.device;
   json["steps"] = or_null(plan.steps);
   json["steps_per_epoch"] = plan.steps_per_epoch;

@@ -7,6 +7,7 @@
 
 #include "commands/spec_model.hpp"
 #include "results/outputs.hpp"
+#include "workflow/method.hpp"
 #include "workflow/training_loop.hpp"
 
 namespace ppl::spec {
@@ -32,14 +33,19 @@ void print_table(std::ostream& out, std::string_view title, const std::vector<Na
 Plan plan(Spec spec) {
   const Inputs inputs = open_for_fit(spec);
   RunLength length(spec.fit);
-  const SVI svi = compile_fit(problem_of(spec, inputs), length);
+  const FitProblem problem = problem_of(spec, inputs);
+  const SVI svi = compile_fit(problem, length);
   length.set_length(spec.fit, svi);
-  Plan result{.plates = inputs.plates,
+  const MethodChoice choice = choose_method(method_of(spec.fit), problem.settings, svi);
+  Plan result{.method = choice.sampled ? FitMethod::Nuts : FitMethod::Svi,
+              .why_not_sampled = choice.why_not_sampled,
+              .plates = inputs.plates,
               .sites = svi.sites(),
               .memory = svi.memory(),
               .steps = length.steps,
               .steps_per_epoch = svi.steps_per_epoch(),
               .device = svi.device()};
+  result.memory.sampler = choice.sampler_bytes;
   // Those are lines of the translator, which mean nothing to a spec's author.
   for (MemoryReport::Value& value : result.memory.largest) value.origin.clear();
   return result;
@@ -63,11 +69,16 @@ std::ostream& operator<<(std::ostream& out, const Plan& plan) {
   }
   print_table(out, "Sites", rows);
 
-  return out << fmt::format(
-                    "{} on {}, {} to an epoch\n\n",
-                    plan.steps ? fmt::format("{} steps", *plan.steps) : "Steps until it converges,",
-                    plan.device, plan.steps_per_epoch)
-             << plan.memory;
+  if (plan.method == FitMethod::Nuts) {
+    out << fmt::format("Steps of a guide on {}, and then NUTS from it\n", plan.device);
+  } else {
+    out << fmt::format(
+        "{} on {}, {} to an epoch\n",
+        plan.steps ? fmt::format("{} steps", *plan.steps) : "Steps until it converges,",
+        plan.device, plan.steps_per_epoch);
+  }
+  if (!plan.why_not_sampled.empty()) out << plan.why_not_sampled << '\n';
+  return out << '\n' << plan.memory;
 }
 
 }  // namespace ppl::spec

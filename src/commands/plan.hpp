@@ -18,6 +18,9 @@
 namespace ppl::spec {
 
 struct Plan {
+  /// A fit that plans to sample by its own choice may still keep its guide.
+  FitMethod method = FitMethod::Svi;
+  std::string why_not_sampled;
   std::vector<PlateInfo> plates;
   std::vector<SiteInfo> sites;
   MemoryReport memory;

@@ -47,10 +47,17 @@ PredictRecord predict(const std::filesystem::path& fitted, const PredictRequest&
                             destination.folder.string()));
   }
   const OutputFolder folder(destination, {"run.json", "summary.csv", "moments.h5", "posterior.nc"});
-  std::optional<Prediction> prediction = predict(load_fitted(checkpoint), request, monitor);
+  const FittedSpec loaded = load_fitted(checkpoint);
+  std::optional<Prediction> prediction = predict(loaded, request, monitor);
   if (!prediction) return {.interrupted = true};
 
   PredictRecord record{.new_plates = prediction->new_plates, .steps = prediction->svi.steps()};
+  record.trust = loaded.trust;
+  if (record.steps > 0 && record.trust.reliability == Reliability::Good) {
+    record.trust = {Reliability::Approximate,
+                    "the latents of the new data have a variational answer that has not been "
+                    "checked, so their means may be off and their intervals too narrow"};
+  }
   monitor.note("writing the predictions");
   write_predictions(folder, *prediction, request.log_likelihood, record);
   record.warnings = monitor.warnings();
@@ -64,8 +71,9 @@ std::string closing_summary(const PredictRecord& record, const std::string& fold
                          ? "Predicted the rows of the fit"
                          : fmt::format("Predicted new rows of {}", listed(record.new_plates));
   if (record.steps > 0) text += fmt::format(", after {} steps to fit their latents", record.steps);
-  return fmt::format("{}.\n{}Results  summary.csv, moments.h5, posterior.nc and run.json in {}\n",
-                     text, table_of(record.excerpts), folder);
+  return fmt::format(
+      "{}.\n{}{}\n\nResults  summary.csv, moments.h5, posterior.nc and run.json in {}\n", text,
+      table_of(record.excerpts), record.trust.line(), folder);
 }
 
 }  // namespace ppl::spec

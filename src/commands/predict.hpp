@@ -22,6 +22,7 @@ struct PredictRecord {
   std::int64_t steps = 0;
   int draws = 0;
   Names warnings{};
+  Trust trust{};
   Excerpts excerpts{};
 };
 

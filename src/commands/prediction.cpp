@@ -85,22 +85,25 @@ void list_outputs(Prediction& prediction, const Inputs& inputs, bool is_new) {
 
 }  // namespace
 
-int Prediction::draws() const {
-  return draws_to_write(joined(predicted, joined(new_latents, shared_latents)), spec.fit.draws);
+int Prediction::draws() {
+  return draws_to_write(svi.posterior(), joined(predicted, joined(new_latents, shared_latents)),
+                        spec.fit.draws);
 }
 
 std::optional<Prediction> predict(const FittedSpec& fitted, const PredictRequest& request,
                                   Monitor& monitor) {
+  fitted.trust.warn_if_poor();
   const Spec fitted_spec = fitted.spec();
   const Spec spec = fitted.spec(request.changes);
   if (!has_new_inputs(spec, fitted_spec)) {
-    Prediction prediction{frozen_fit(spec, fitted.inputs, fitted.parameters, true), spec};
+    Prediction prediction{frozen_fit(spec, fitted.inputs, fitted, /*predicts=*/true), spec};
     list_outputs(prediction, fitted.inputs, /*is_new=*/false);
     return prediction;
   }
 
   const Inputs inputs = open_new_inputs(spec, fitted_spec, fitted.inputs, request.new_levels);
-  const Continuation next = continuation(spec, inputs, fitted.inputs, request.new_levels);
+  const Continuation next =
+      continuation(spec, inputs, fitted.inputs, fitted.draws, request.new_levels);
   if (request.log_likelihood && !next.needs_fit) {
     throw Error(
         "--log-likelihood needs outcomes, and the new data have none; check the names of their "

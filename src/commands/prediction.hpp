@@ -18,8 +18,8 @@ struct PredictRequest {
 };
 
 struct Prediction {
-  /// As many as suit all its variables together.
-  int draws() const;
+  /// Of each chain: as many as suit all its variables together.
+  int draws();
 
   SVI svi;
   Spec spec;

@@ -98,7 +98,7 @@ Answer ask(const FittedSpec& fitted, const std::string& expression) {
   if (!is_misspelt && spec.fit.amortize.empty())
     spec.statements = needed({spec.statements, inputs}, wanted);
 
-  SVI svi = frozen_fit(spec, inputs, fitted.parameters);
+  SVI svi = frozen_fit(spec, inputs, fitted);
   Outputs outputs = fitted_outputs(svi.sites(), labels_of(spec, inputs));
   std::erase_if(outputs, [&](const Output& output) { return !wanted.contains(output.name); });
   return {std::move(svi), std::move(outputs), spec.fit.draws};

@@ -57,6 +57,7 @@ SpecFit::SpecFit(const std::filesystem::path& folder, const Changes& changes, Mo
   const SavedFit saved(folder);
   loaded_ = {saved, load_fitted(saved.checkpoint, changes)};
   source_ = stored_source(saved.checkpoint).with(changes);
+  loaded_->fitted.trust.warn_if_poor();
 }
 
 Fit& SpecFit::open() {
@@ -120,6 +121,8 @@ FittedSpec SpecFit::fitted() {
   for (const StateArray& array : svi.state_arrays()) {
     if (array.is_parameter) copy.parameters[array.name] = svi.parameter(array.name);
   }
+  copy.draws = loop.draws();
+  copy.trust = loop.state().trust;
   return copy;
 }
 

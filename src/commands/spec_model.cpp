@@ -18,6 +18,7 @@
 #include "runtime/collectives.hpp"
 #include "workflow/fit.hpp"
 #include "workflow/front_end.hpp"
+#include "workflow/method.hpp"
 
 namespace ppl::spec {
 
@@ -51,6 +52,16 @@ class SpecFrontEnd : public FrontEnd {
   Inputs inputs_;
 };
 
+/// Deterministic ADVI and the sampler work in float64, and their data should have the digits too.
+bool needs_float64(const Spec& spec, const Inputs& inputs) {
+  const ModelSize size = size_of(spec.statements, inputs);
+  if (size.is_small(most_dense_unknowns)) return !spec.fit.learning_rate;
+  const FitMethod method = method_of(spec.fit);
+  if (method != FitMethod::Auto) return method == FitMethod::Nuts;
+  return may_be_affordable_to_sample(spec.fit, size.unknowns, size.data) &&
+         is_affordable_to_sample(translate(spec.statements, inputs), spec.fit);
+}
+
 void check_storable(const Expr& name) {
   if (is_storable(name.text)) return;
   fail(name.place,
@@ -62,9 +73,7 @@ void check_storable(const Expr& name) {
 Inputs open_for_fit(Spec& spec, const std::optional<Checkpoint>& resumed) {
   if (resumed && !spec.fit.precision) spec.fit.precision = resumed->precision();
   Inputs inputs = open_inputs(spec);
-  if (spec.fit.precision || spec.fit.learning_rate ||
-      !is_small_model(spec.statements, inputs, most_dense_unknowns))
-    return inputs;
+  if (spec.fit.precision || !needs_float64(spec, inputs)) return inputs;
   spec.fit.precision = DType::Float64;
   inputs = {};
   return open_inputs(spec);

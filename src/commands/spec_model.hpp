@@ -9,7 +9,7 @@
 namespace ppl::spec {
 
 /// Opens the data, and settles a precision that `spec` leaves open: that of the fit which is
-/// resumed, or float64 for a small model that is fitted automatically.
+/// resumed, or float64 for a model that is sampled, or is small and fitted automatically.
 Inputs open_for_fit(Spec& spec, const std::optional<Checkpoint>& resumed = {});
 
 /// The labels of its plates and classes, without the model itself.

@@ -60,6 +60,9 @@ FittedSpec load_fitted(const Checkpoint& checkpoint, const Changes& changes) {
   result.source = result.source.with(changes);
   result.inputs = load_inputs(checkpoint.root().group("inputs"), precision, reopen);
   result.parameters = checkpoint.parameters();
+  if (const std::optional<io::hdf5::Group> chains = checkpoint.chains())
+    result.draws = load_draws(*chains);
+  result.trust = checkpoint.run_state().trust;
   return result;
 }
 

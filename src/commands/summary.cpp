@@ -15,15 +15,20 @@
 namespace ppl::spec {
 namespace {
 
+struct TableStyle {
+  bool csv = false;
+  DType precision = DType::Float64;
+  bool has_chains = false;
+};
+
 class TablePrinter {
  public:
   /// `widths` are those of the labels under `headings`.
-  TablePrinter(std::ostream& out, bool csv, DType precision, Names headings,
-               std::vector<std::size_t> widths)
-      : out_(&out), csv_(csv), precision_(precision), widths_(std::move(widths)) {
+  TablePrinter(std::ostream& out, TableStyle style, Names headings, std::vector<std::size_t> widths)
+      : out_(&out), style_(style), widths_(std::move(widths)) {
     for (std::size_t i = 0; i < widths_.size(); ++i)
       widths_[i] = std::max(widths_[i], headings[i].size());
-    print(headings, {"mean", "sd", "q5", "q50", "q95"});
+    print(headings, summary_columns(style.has_chains));
   }
 
   void print(const Names& labels, const Estimate::Row& row, bool has_spread) const {
@@ -32,32 +37,35 @@ class TablePrinter {
       const bool is_known = has_spread && (!std::isnan(quantile) || std::isnan(row.mean));
       numbers.push_back(is_known ? number(quantile) : "");
     }
+    if (style_.has_chains) {
+      for (const double figure : row.convergence)
+        numbers.push_back(std::isnan(figure) ? "" : number(figure));
+    }
     print(labels, numbers);
   }
 
  private:
   std::string number(double value) const {
-    if (!csv_) return fmt::format("{:.5g}", value);
-    return precision_ == DType::Float64 ? fmt::format("{}", value)
-                                        : fmt::format("{}", static_cast<float>(value));
+    if (!style_.csv) return fmt::format("{:.5g}", value);
+    return style_.precision == DType::Float64 ? fmt::format("{}", value)
+                                              : fmt::format("{}", static_cast<float>(value));
   }
 
   void print(const Names& labels, const Names& numbers) const {
     Names fields;
     for (std::size_t i = 0; i < labels.size(); ++i) {
-      fields.push_back(csv_ ? io::csv_field(labels[i])
-                            : fmt::format("{:{}}", labels[i], widths_[i]));
+      fields.push_back(style_.csv ? io::csv_field(labels[i])
+                                  : fmt::format("{:{}}", labels[i], widths_[i]));
     }
     for (const std::string& text : numbers)
-      fields.push_back(csv_ ? text : fmt::format("{:>11}", text));
-    std::string line = fmt::to_string(fmt::join(fields, csv_ ? "," : " "));
+      fields.push_back(style_.csv ? text : fmt::format("{:>11}", text));
+    std::string line = fmt::to_string(fmt::join(fields, style_.csv ? "," : " "));
     line.erase(line.find_last_not_of(' ') + 1);
     *out_ << line << '\n';
   }
 
   std::ostream* out_;
-  bool csv_;
-  DType precision_;
+  TableStyle style_;
   std::vector<std::size_t> widths_;
 };
 
@@ -70,14 +78,14 @@ std::vector<std::size_t> label_widths(const std::vector<Dimension>& dimensions) 
 }
 
 /// For one variable, with a column for each of its plates.
-TablePrinter table_over(const std::vector<Dimension>& dimensions, std::ostream& out, bool csv,
-                        DType precision) {
+TablePrinter table_over(const std::vector<Dimension>& dimensions, std::ostream& out,
+                        TableStyle style) {
   Names plates;
   for (const Dimension& dimension : dimensions) plates.push_back(dimension.name);
-  return {out, csv, precision, plates, label_widths(dimensions)};
+  return {out, style, plates, label_widths(dimensions)};
 }
 
-void print_all(std::ostream& out, const Estimates& estimates, DType precision, bool csv) {
+void print_all(std::ostream& out, const Estimates& estimates, TableStyle style) {
   std::size_t width = 0;
   for (const Estimate& estimate : estimates) {
     Names blanks;
@@ -85,7 +93,7 @@ void print_all(std::ostream& out, const Estimates& estimates, DType precision, b
       blanks.emplace_back(length, ' ');
     width = std::max(width, element_name(estimate.name(), blanks).size());
   }
-  const TablePrinter table(out, csv, precision, {"name"}, {width});
+  const TablePrinter table(out, style, {"name"}, {width});
   for (const Estimate& estimate : estimates) {
     estimate.for_each_row([&](const Estimate::Row& row) {
       table.print({element_name(estimate.name(), row.labels)}, row, estimate.has_spread());
@@ -97,9 +105,11 @@ void print_computed(std::ostream& out, const Checkpoint& checkpoint,
                     const SummaryRequest& request) {
   Answer answer = ask(load_fitted(checkpoint, {request.overrides}), request.expression);
   Estimates estimates = estimate(answer.svi.posterior(), answer.outputs, answer.draws);
+  const TableStyle style{request.csv, checkpoint.precision(),
+                         answer.svi.posterior().chains().has_value()};
   if (request.expression.empty()) {
     std::erase_if(estimates, [](const Estimate& each) { return each.size() > largest_summarised; });
-    print_all(out, estimates, checkpoint.precision(), request.csv);
+    print_all(out, estimates, style);
     return;
   }
   if (estimates.empty()) {
@@ -107,8 +117,7 @@ void print_computed(std::ostream& out, const Checkpoint& checkpoint,
                             request.expression));
   }
   const Estimate& estimate = estimates.front();
-  const TablePrinter table =
-      table_over(estimate.dimensions(), out, request.csv, estimate.precision());
+  const TablePrinter table = table_over(estimate.dimensions(), out, style);
   estimate.for_each_row(
       [&](const Estimate::Row& row) { table.print(row.labels, row, estimate.has_spread()); });
 }
@@ -128,27 +137,32 @@ void print_stored(std::ostream& out, const std::filesystem::path& folder, DType 
                     "that wrote it",
                     folder.string()));
   }
+  const std::vector<SummaryLine> lines = read_summary(folder);
+  const auto is_checked = [](const SummaryLine& line) {
+    return !std::isnan(line.row.convergence[0]);
+  };
+  const TableStyle style{request.csv, precision, std::ranges::any_of(lines, is_checked)};
   if (!request.expression.empty()) {
     const StoredVariable variable = read_variable(folder, request.expression);
-    const TablePrinter table = table_over(variable.dimensions, out, request.csv, precision);
+    const TablePrinter table = table_over(variable.dimensions, out, style);
     for (const Estimate::Row& row : variable.rows)
       table.print(row.labels, row, variable.has_spread);
     return;
   }
-  const std::vector<SummaryLine> lines = read_summary(folder);
   std::size_t width = 0;
   for (const SummaryLine& line : lines) width = std::max(width, line.name.size());
-  const TablePrinter table(out, request.csv, precision, {"name"}, {width});
+  const TablePrinter table(out, style, {"name"}, {width});
   for (const auto& [name, has_spread, row] : lines) table.print({name}, row, has_spread);
 }
 
 }  // namespace
 
-void print_summary(std::ostream& out, const std::filesystem::path& folder,
-                   const SummaryRequest& request) {
+Trust print_summary(std::ostream& out, const std::filesystem::path& folder,
+                    const SummaryRequest& request) {
   const Checkpoint checkpoint(folder);
   has_spec(checkpoint) ? print_computed(out, checkpoint, request)
                        : print_stored(out, folder, checkpoint.precision(), request);
+  return checkpoint.run_state().trust;
 }
 
 }  // namespace ppl::spec

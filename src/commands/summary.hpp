@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "lang/toml/document.hpp"
+#include "workflow/trust.hpp"
 
 namespace ppl::spec {
 
@@ -20,7 +21,8 @@ struct SummaryRequest {
   std::vector<Override> overrides{};
 };
 
-void print_summary(std::ostream& out, const std::filesystem::path& folder,
-                   const SummaryRequest& request);
+/// Returns how far the fit is to be trusted.
+Trust print_summary(std::ostream& out, const std::filesystem::path& folder,
+                    const SummaryRequest& request);
 
 }  // namespace ppl::spec

@@ -39,6 +39,7 @@ td:first-child, th:first-child, .words td, .words th { text-align: left }
 .chart div { display: flex; justify-content: space-between; white-space: nowrap }
 .chart .y { flex-direction: column; text-align: right } .chart .x { grid-column: 2 }
 .chart svg { width: 100%; height: 13rem; overflow: visible; border: solid var(--pale); border-width: 0 0 1px 1px }
+.chart.low svg { height: 5rem }
 .chart.square { max-width: 34rem } .chart.square svg { height: auto; aspect-ratio: 1 }
 .chart path { fill: none; stroke-linecap: round; stroke-linejoin: round; vector-effect: non-scaling-stroke }
 .legend span { display: inline-block; margin-right: 1rem }

@@ -10,6 +10,7 @@
 
 #include "io/write/atomic_file.hpp"
 #include "ppl/error.hpp"
+#include "report/chains.hpp"
 #include "report/factors.hpp"
 #include "report/page.hpp"
 #include "report/predictive_check.hpp"
@@ -108,9 +109,13 @@ std::string intervals(const Excerpts& excerpts) {
 
 std::string memory(const MemoryReport& plan) {
   const std::vector<std::pair<const char*, std::int64_t>> kinds{
-      {"Parameters", plan.parameters}, {"Optimiser", plan.optimizer},
-      {"Constants", plan.constants},   {"Minibatch", plan.minibatch},
-      {"Scratch", plan.scratch},       {"Data, beside the arena", plan.data}};
+      {"Parameters", plan.parameters},
+      {"Optimiser", plan.optimizer},
+      {"Constants", plan.constants},
+      {"Minibatch", plan.minibatch},
+      {"Scratch", plan.scratch},
+      {"Sampler", plan.sampler},
+      {"Data, beside the arena", plan.data}};
   Range range{0, 0};
   for (const auto& [kind, bytes] : kinds) range.include(static_cast<double>(bytes));
   std::string html = "<table>\n";
@@ -121,7 +126,7 @@ std::string memory(const MemoryReport& plan) {
         kind, format_bytes(bytes), 100 * range.share(static_cast<double>(bytes)));
   }
   return html + "</table>\n" +
-         paragraph(fmt::format("The arena was planned at {}.", format_bytes(plan.planned_bytes())),
+         paragraph(fmt::format("The fit was planned at {}.", format_bytes(plan.planned_bytes())),
                    "note");
 }
 
@@ -147,7 +152,12 @@ void write_report(const std::filesystem::path& file, const RunReport& run,
                   const Posterior& posterior, const LabelledModel& model) {
   std::string body = verdict(run);
   body += section("Warnings", warnings(run.warnings));
-  body += section("ELBO", curve(run));
+  if (run.chains != nullptr) {
+    body += section("Chains", traces_and_ranks(*run.chains, posterior, model));
+    body += section("Divergences", divergence_pairs(*run.chains, posterior, model));
+  } else {
+    body += section("ELBO", curve(run));
+  }
   body += section("Intervals", intervals(run.excerpts));
   body += section("Factors", if_possible([&] { return factors(posterior, model); }));
   body +=

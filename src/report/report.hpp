@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 
+#include "ppl/chains.hpp"
 #include "ppl/memory.hpp"
 #include "results/results.hpp"
 
@@ -23,6 +24,8 @@ struct RunReport {
   /// The ELBO that the steps estimated on their way, and that of all the data at the end.
   std::span<const double> steps, elbos;
   double elbo = 0;
+  /// Null unless the results come from draws.
+  const ChainDiagnostics* chains = nullptr;
   Excerpts excerpts;
   MemoryReport memory;
   /// The model's statements, and a sentence on how it was fitted.

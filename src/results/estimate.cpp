@@ -25,6 +25,20 @@ int draws_for(const SiteInfo& site, std::optional<int> least) {
   return std::max(affordable, least.value_or(0));
 }
 
+/// All the draws of the chains, unless a value that is computed from them is very large.
+int draws_for(const SiteInfo& site, const Posterior& posterior, std::optional<int> least) {
+  const std::optional<Posterior::Chains> chains = posterior.chains();
+  if (!chains) return draws_for(site, least);
+  const int all = chains->count * chains->draws;
+  const bool is_stored = site.kind == Site::Kind::Latent && site.classes == 0;
+  if (is_stored) return all;
+  const auto affordable =
+      std::clamp<std::int64_t>(20'000'000 / element_count(site.shape), 100, std::max(all, 100));
+  // New observations have noise of their own, so more draws of them than of the chains still help.
+  const int wanted = std::max(static_cast<int>(affordable), least.value_or(0));
+  return site.kind == Site::Kind::Observed ? wanted : std::min(wanted, all);
+}
+
 bool varies(const SiteInfo& site, const Posterior& posterior) {
   if (site.kind == Site::Kind::Observed) return true;
   return site.kind != Site::Kind::Param && posterior.guide_kind() != GuideKind::Map;
@@ -50,7 +64,7 @@ Estimate::Estimate(const Posterior& posterior, Output output, std::optional<int>
     : output_(std::move(output)),
       dimensions_(output_.dimensions),
       has_spread_(varies(output_.site, posterior)),
-      draws_(draws_for(output_.site, least_draws)),
+      draws_(draws_for(output_.site, posterior, least_draws)),
       posterior_(posterior),
       predictive_(posterior.predictive({.draws = draws_})) {
   if (output_.classes) {
@@ -101,7 +115,16 @@ std::vector<double> Estimate::quantiles() const {
                                             : predictive_.quantiles(site, wanted));
 }
 
-void Estimate::for_each_row(const std::function<void(const Row&)>& receive) const {
+std::vector<double> Estimate::convergence() const {
+  const std::optional<Posterior::Chains> chains = posterior_.chains();
+  if (!chains || method_ != Method::Draws || output_.site.kind == Site::Kind::Observed ||
+      draws_ != chains->count * chains->draws)
+    return {};
+  return to_vector(posterior_.convergence(output_.site.name));
+}
+
+void Estimate::for_each_row(const std::function<void(const Row&)>& receive,
+                            bool with_convergence) const {
   std::vector<Names> labels;
   labels.reserve(dimensions_.size());
   for (const Dimension& axis : dimensions_) {
@@ -110,6 +133,7 @@ void Estimate::for_each_row(const std::function<void(const Row&)>& receive) cons
   const bool is_indicator = method_ == Method::Classes;
   const std::vector<double> table =
       has_spread_ && !is_indicator ? quantiles() : std::vector<double>();
+  const std::vector<double> checks = with_convergence ? convergence() : std::vector<double>();
   const auto quantile = [&](std::size_t level, std::size_t element, double mean) {
     if (is_indicator) return levels.at(level) > 1 - mean ? 1.0 : 0.0;
     return table[level * size() + element];
@@ -127,6 +151,8 @@ void Estimate::for_each_row(const std::function<void(const Row&)>& receive) cons
           row.quantiles.at(level) = quantile(level, element, row.mean);
         }
       }
+      for (std::size_t check = 0; check * size() < checks.size(); ++check)
+        row.convergence.at(check) = checks[check * size() + element];
       receive(row);
     }
   });

@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <cmath>
 #include <ostream>
+#include <ranges>
 
 #include "io/text/csv.hpp"
 #include "io/write/atomic_file.hpp"
 #include "ppl/error.hpp"
 #include "ppl/eval.hpp"
 #include "ppl/version.hpp"
+#include "results/sample_stats.hpp"
 #include "results/sizes.hpp"
 
 namespace ppl {
@@ -18,19 +20,19 @@ namespace {
 
 constexpr int first_few = 3;
 
-void write_line(std::ostream& out, const SummaryLine& line, DType precision) {
+void write_line(std::ostream& out, const SummaryLine& line, const Estimate& estimate) {
   // The fewest digits that give the stored value back.
   const auto field = [&](double value) {
-    return precision == DType::Float64 ? fmt::format(",{}", value)
-                                       : fmt::format(",{}", static_cast<float>(value));
+    return estimate.precision() == DType::Float64 ? fmt::format(",{}", value)
+                                                  : fmt::format(",{}", static_cast<float>(value));
   };
   out << io::csv_field(line.name) << field(line.row.mean);
-  if (!line.has_spread) {
-    out << ",,,,\n";
-    return;
+  out << (line.has_spread ? field(line.row.sd) : ",");
+  for (const double quantile : line.row.quantiles) out << (line.has_spread ? field(quantile) : ",");
+  if (estimate.has_chains()) {
+    for (const double figure : line.row.convergence)
+      out << (std::isnan(figure) ? "," : field(figure));
   }
-  out << field(line.row.sd);
-  for (const double quantile : line.row.quantiles) out << field(quantile);
   out << '\n';
 }
 
@@ -75,10 +77,31 @@ std::string element_name(const std::string& variable, const Names& labels) {
   return labels.empty() ? variable : fmt::format("{}[{}]", variable, fmt::join(labels, ","));
 }
 
+Names summary_columns(bool has_chains) {
+  Names columns(Estimate::columns.begin(), Estimate::columns.end());
+  if (has_chains)
+    columns.insert(columns.end(), Estimate::chain_columns.begin(), Estimate::chain_columns.end());
+  return columns;
+}
+
+std::string unconstrained_name(const std::string& site, std::int64_t element,
+                               const Outputs& outputs) {
+  const auto output =
+      std::ranges::find_if(outputs, [&](const Output& each) { return each.site.name == site; });
+  if (output == outputs.end() || output->site.event_rank > 0) return site;
+  Names labels;
+  for (const Dimension& dimension : std::views::reverse(output->dimensions)) {
+    labels.insert(labels.begin(), dimension.labels[element % dimension.labels.size()]);
+    element /= dimension.labels.size();
+  }
+  return element_name(output->name, labels);
+}
+
 Excerpts write_summary(const std::filesystem::path& file, const Estimates& estimates) {
   Excerpts excerpts;
+  const bool has_chains = std::ranges::any_of(estimates, &Estimate::has_chains);
   io::write_file(file, [&](std::ostream& out) {
-    out << "name,mean,sd,q5,q50,q95\n";
+    out << fmt::format("name,{}\n", fmt::join(summary_columns(has_chains), ","));
     for (const Estimate& estimate : estimates) {
       Excerpts::Variable& variable =
           excerpts.variables.emplace_back(Excerpts::Variable{estimate.name(), estimate.size()});
@@ -87,7 +110,7 @@ Excerpts write_summary(const std::filesystem::path& file, const Estimates& estim
       estimate.for_each_row([&](const Estimate::Row& row) {
         const SummaryLine line{element_name(estimate.name(), row.labels), estimate.has_spread(),
                                row};
-        write_line(out, line, estimate.precision());
+        write_line(out, line, estimate);
         if (written++ < first_few) excerpts.first_lines.push_back(line);
         offer(line, variable);
       });
@@ -112,16 +135,24 @@ void write_moments(const std::filesystem::path& file, const Estimates& estimates
   writer.commit();
 }
 
-int draws_to_write(const Outputs& outputs, std::optional<int> asked) {
+int chains_of(const Posterior& posterior) {
+  return posterior.chains().value_or(Posterior::Chains{1}).count;
+}
+
+int draws_to_write(const Posterior& posterior, const Outputs& outputs, std::optional<int> asked) {
   if (asked) return *asked;
+  constexpr int usual = 1000;
+  const auto [chains, kept] = posterior.chains().value_or(Posterior::Chains{1, usual});
   std::int64_t elements = 0;
-  for (const Output& output : outputs) elements += element_count(output.site.shape);
+  for (const Output& output : outputs) elements += chains * element_count(output.site.shape);
   return static_cast<int>(
-      std::clamp<std::int64_t>(20'000'000 / std::max<std::int64_t>(elements, 1), 1, 1000));
+      std::clamp<std::int64_t>(20'000'000 / std::max<std::int64_t>(elements, 1), 1, kept));
 }
 
 int posterior_draws(const Posterior& posterior, const Outputs& outputs, std::optional<int> asked) {
-  return posterior.guide_kind() == GuideKind::Map ? 1 : draws_to_write(outputs, asked);
+  if (posterior.guide_kind() == GuideKind::Map) return 1;
+  const int draws = draws_to_write(posterior, outputs, asked);
+  return posterior.chains() ? std::min(draws, posterior.chains()->draws) : draws;
 }
 
 void write_draws(io::DrawsWriter& file, const Posterior& posterior, const DrawsGroup& group) {
@@ -130,13 +161,14 @@ void write_draws(io::DrawsWriter& file, const Posterior& posterior, const DrawsG
   for (const Output& output : group.outputs) {
     variables.push_back(variable_of(output, group.of, posterior.precision()));
   }
-  file.begin_group(group.name, group.draws, variables);
+  const int chains = chains_of(posterior);
+  file.begin_group(group.name, {chains, group.draws}, variables);
   file.annotate("inference_library", "ppl");
   file.annotate("inference_library_version", std::string(version));
-  file.annotate("inference_method", "variational");
-  file.annotate("guide", std::string(to_string(posterior.guide_kind())));
+  file.annotate("inference_method", posterior.chains() ? "nuts" : "variational");
+  if (!posterior.chains()) file.annotate("guide", std::string(to_string(posterior.guide_kind())));
 
-  const Predictive predictive = posterior.predictive({.draws = std::max(group.draws, 1)});
+  const Predictive predictive = posterior.predictive({.draws = std::max(chains * group.draws, 1)});
   for (const Output& output : group.outputs) {
     const auto write = [&](const Draw& draw) {
       file.write(output.name, draw.number, draw.start, sizes_of(draw.values.shape()),
@@ -169,8 +201,9 @@ void write_draws(const std::filesystem::path& file, const Posterior& posterior,
                  const LabelledModel& model, std::optional<int> draws) {
   const Outputs outputs = checked_outputs(posterior, model, draws);
   io::DrawsWriter writer(file);
-  write_draws(writer, posterior,
-              {"posterior", outputs, posterior_draws(posterior, outputs, draws)});
+  const int written = posterior_draws(posterior, outputs, draws);
+  write_draws(writer, posterior, {"posterior", outputs, written});
+  write_sample_stats(writer, posterior, written);
   writer.commit();
 }
 

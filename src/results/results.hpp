@@ -18,6 +18,14 @@ inline constexpr std::int64_t largest_summarised = 100'000;
 /// "A[3,CD4]".
 std::string element_name(const std::string& variable, const Names& labels);
 
+/// The name of an element of a latent on the unconstrained scale: "b[height]", or the latent's name
+/// alone where its free numbers are not its elements.
+std::string unconstrained_name(const std::string& site, std::int64_t element,
+                               const Outputs& outputs);
+
+/// The headings of summary.csv after "name".
+Names summary_columns(bool has_chains);
+
 /// A line of summary.csv.
 struct SummaryLine {
   std::string name;
@@ -35,8 +43,8 @@ struct Excerpts {
   };
 
   /// The first few lines of each variable.
-  std::vector<SummaryLine> first_lines;
-  std::vector<Variable> variables;
+  std::vector<SummaryLine> first_lines{};
+  std::vector<Variable> variables{};
 };
 
 /// Leaves out variables of more than `largest_summarised` elements.
@@ -50,16 +58,18 @@ struct DrawsGroup {
   /// "posterior", "posterior_predictive", "observed_data" or "log_likelihood".
   std::string name;
   Outputs outputs;
-  /// Groups with the same number of draws are joint. Data have 0.
+  /// Of each chain. Groups with the same number of draws are joint. Data have 0.
   int draws = 0;
   /// A log likelihood lacks the dimensions of one event, which are dropped from the output's end.
   Of of = Of::Values;
 };
 
-/// The draws that were `asked` for, or else 1,000, or as many as keep the file near 20 million
-/// numbers.
-int draws_to_write(const Outputs& outputs, std::optional<int> asked);
-/// As `draws_to_write`, but a mode has only one draw.
+/// 1 for a guide.
+int chains_of(const Posterior& posterior);
+/// Of each chain: the draws that were `asked` for, or else 1,000 of a guide and all of a sampler,
+/// or as many as keep the file near 20 million numbers.
+int draws_to_write(const Posterior& posterior, const Outputs& outputs, std::optional<int> asked);
+/// As `draws_to_write`, but a mode has only one draw, and a sampler no more than it has kept.
 int posterior_draws(const Posterior& posterior, const Outputs& outputs, std::optional<int> asked);
 void write_draws(io::DrawsWriter& file, const Posterior& posterior, const DrawsGroup& group);
 

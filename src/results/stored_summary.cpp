@@ -33,7 +33,10 @@ void add_quantiles(const std::filesystem::path& folder, const std::string& name,
     throw Error(fmt::format(R"({} lacks elements of "{}" that moments.h5 has)",
                             (folder / "summary.csv").string(), name));
   }
-  for (Estimate::Row& row : rows) row.quantiles = (line++)->row.quantiles;
+  for (Estimate::Row& row : rows) {
+    row.quantiles = line->row.quantiles;
+    row.convergence = (line++)->row.convergence;
+  }
 }
 
 }  // namespace
@@ -52,6 +55,9 @@ std::vector<SummaryLine> read_summary(const std::filesystem::path& folder) {
     line.row.sd = stored_number(file, record, 2);
     for (std::size_t level = 0; level < Estimate::levels.size(); ++level)
       line.row.quantiles.at(level) = stored_number(file, record, 3 + level);
+    for (std::size_t i = 0, column = 1 + Estimate::columns.size();
+         i < Estimate::chain_columns.size() && !record[column].empty(); ++i, ++column)
+      line.row.convergence.at(i) = stored_number(file, record, column);
   }
   return lines;
 }

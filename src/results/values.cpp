@@ -28,15 +28,29 @@ LabelledArray sds_of(const Estimate& estimate) {
 
 LabelledArray summary_of(const Estimate& estimate) {
   LabelledArray values{estimate.dimensions()};
-  values.dimensions.push_back({"statistic", Labels({"mean", "sd", "q5", "q50", "q95"})});
+  values.dimensions.push_back(
+      {"statistic", Labels(Names(Estimate::columns.begin(), Estimate::columns.end()))});
   const auto add_spread = [&](double x) {
     values.numbers.push_back(estimate.has_spread() ? x : NAN);
   };
-  estimate.for_each_row([&](const Estimate::Row& row) {
+  const auto add_row = [&](const Estimate::Row& row) {
     values.numbers.push_back(row.mean);
     add_spread(row.sd);
     std::ranges::for_each(row.quantiles, add_spread);
-  });
+  };
+  estimate.for_each_row(add_row, /*with_convergence=*/false);
+  return values;
+}
+
+LabelledArray convergence_of(const Estimate& estimate) {
+  LabelledArray values{estimate.dimensions()};
+  const auto& columns = Estimate::chain_columns;
+  values.dimensions.push_back({"statistic", Labels(Names(columns.begin(), columns.end()))});
+  const std::vector<double> checks = estimate.convergence();
+  const auto size = static_cast<std::size_t>(estimate.size());
+  values.numbers.assign(size * columns.size(), NAN);
+  for (std::size_t i = 0; i < checks.size(); ++i)
+    values.numbers[i % size * columns.size() + i / size] = checks[i];
   return values;
 }
 

@@ -17,8 +17,10 @@ struct LabelledArray {
 LabelledArray means_of(const Estimate& estimate);
 /// NaN where there is no spread.
 LabelledArray sds_of(const Estimate& estimate);
-/// The columns of summary.csv, along a last axis called "statistic", with NaN for empty ones.
+/// `Estimate::columns` along a last axis called "statistic", with NaN for empty ones.
 LabelledArray summary_of(const Estimate& estimate);
+/// Likewise, `Estimate::chain_columns`.
+LabelledArray convergence_of(const Estimate& estimate);
 /// Along a first axis called "draw", or without it if `draws` is 0.
 LabelledArray draws_of(const Posterior& posterior, const Output& output, int draws,
                        DrawsGroup::Of of = DrawsGroup::Of::Values);

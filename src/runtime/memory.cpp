@@ -40,6 +40,7 @@ std::ostream& operator<<(std::ostream& out, const MemoryReport& report) {
   row("  constants", report.constants);
   row("  minibatch", report.minibatch);
   row("  scratch", report.scratch);
+  if (report.sampler > 0) row("  sampler", report.sampler);
   row("data in memory", report.data);
   if (report.history > 0) row("solver (host)", report.history);
   if (report.context + report.library + report.pinned > 0) {

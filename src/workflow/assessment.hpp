@@ -6,36 +6,45 @@
 #include <vector>
 
 #include "data/names.hpp"
+#include "ppl/chains.hpp"
 #include "ppl/workflow.hpp"
 #include "results/outputs.hpp"
+#include "workflow/trust.hpp"
 
 namespace ppl {
 
+namespace mcmc {
+class SampledFit;
+}
+
 struct Assessment {
-  struct Understatement {
-    /// "b[height]", or the latent's name alone where its free numbers are not its elements.
+  /// A figure for the worst element of one latent.
+  struct Figure {
+    /// As `unconstrained_name` gives it.
     std::string name;
-    double factor = 1;
+    double value = 0;
   };
 
-  std::optional<double> pareto_k{};
-  /// One for each latent, the worst first. Empty if the check was not made.
-  std::vector<Understatement> understated{};
-  /// What the figures mean, and what to do about them: a few sentences each.
+  Trust trust{};
+  /// What to do about it, where something would help: a few sentences each.
   Names advice{};
-  /// Whether any of the advice is a finding against the fit.
-  bool has_doubts = false;
+
+  // Of a guide. A check that was not made is empty.
+  std::optional<double> pareto_k{};
+  /// By linear response, the worst first.
+  std::vector<Figure> understated{};
+
+  // Of chains, the worst first.
+  std::vector<Figure> r_hat{};
+  std::vector<Figure> ess{};
 };
 
-Assessment assess(SVI& svi, const Outcome& outcome, const Outputs& outputs,
-                  const FitSettings& settings);
-
-/// Whether a length and an optimiser were given, so that convergence was never checked.
-bool is_unchecked(const Outcome& outcome);
-
-/// "Converged after 12 steps", and the like.
-std::string headline(const Outcome& outcome);
-/// The evidence for the headline, and what to do next.
-std::string explanation(const Outcome& outcome);
+Assessment assess_guide(SVI& svi, const Outcome& outcome, const Outputs& outputs,
+                        const FitSettings& settings);
+/// `guide` is the verdict on the fit that started the chains, and fitted their params.
+Assessment assess_chains(mcmc::SampledFit& fit, const Verdict& guide, const Outputs& outputs,
+                         const FitSettings& settings);
+/// Of chains that have ended.
+Verdict verdict_on(const ChainDiagnostics& found);
 
 }  // namespace ppl

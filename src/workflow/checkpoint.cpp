@@ -5,10 +5,12 @@
 #include <memory>
 
 #include "io/write/hdf5_output.hpp"
+#include "ppl/error.hpp"
 #include "ppl/version.hpp"
 #include "workflow/format_1.hpp"
 #include "workflow/front_end.hpp"
 #include "workflow/seal.hpp"
+#include "workflow/settings.hpp"
 #include "workflow/stored_lists.hpp"
 
 namespace ppl {
@@ -77,6 +79,21 @@ void write_run_state(const hdf5::Group& group, const RunState& state) {
   write_count(group, "timed_steps", state.timed_steps);
   write_reals(group, "step_seconds", {state.step_seconds});
   write_texts(group, "warnings", state.warnings);
+  group.set_attribute("method", std::string(to_string(state.method)));
+  group.set_attribute("why_not_sampled", state.why_not_sampled);
+  group.set_attribute("reliability", std::string(to_string(state.trust.reliability)));
+  group.set_attribute("reliability_reason", state.trust.reason);
+}
+
+/// The one of `values` that an attribute names.
+template <class Enum>
+Enum read_named(const hdf5::Group& group, const std::string& name,
+                std::initializer_list<Enum> values) {
+  const std::string text = read_text_attribute(group, name);
+  for (const Enum value : values) {
+    if (to_string(value) == text) return value;
+  }
+  group.fail(fmt::format(R"(the attribute "{}" has the unknown value "{}")", name, text));
 }
 
 std::string state_path(int restart) { return fmt::format("attempts/{}", restart); }
@@ -143,6 +160,15 @@ RunState Checkpoint::run_state() const {
   state.history = read_history(group.group("history"));
   state.best_history = read_history(group.group("best_history"));
 
+  // A fit of format 1 is variational, and has no record of a check.
+  if (group.has_attribute("method")) {
+    state.method = read_named(group, "method", {FitMethod::Auto, FitMethod::Svi, FitMethod::Nuts});
+    state.why_not_sampled = read_text_attribute(group, "why_not_sampled");
+    state.trust = {read_named(group, "reliability",
+                              {Reliability::Good, Reliability::Approximate, Reliability::Poor}),
+                   read_text_attribute(group, "reliability_reason")};
+  }
+
   const auto restart_up_to = [&](const std::string& name, std::int64_t last) {
     const std::int64_t restart = count_attribute(group, name);
     if (restart > last) group.fail(fmt::format("\"{}\" is beyond the attempts so far", name));
@@ -165,6 +191,10 @@ NamedTensors Checkpoint::parameters() const {
   return load_parameters(root_->group(state_path(run_state().restart)));
 }
 
+std::optional<hdf5::Group> Checkpoint::chains() const {
+  return root_->has("chains") ? std::optional(root_->group("chains")) : std::nullopt;
+}
+
 void write_checkpoint(const fs::path& folder, const CheckpointContents& contents,
                       const std::optional<Checkpoint>& best) {
   const RunState& state = contents.state;
@@ -178,6 +208,7 @@ void write_checkpoint(const fs::path& folder, const CheckpointContents& contents
   store_state(root.create_group(state_path(state.restart)), contents.svi);
   if (state.best && *state.best != state.restart)
     io::copy_member(best.value().root(), state_path(*state.best), root);
+  if (contents.sampled != nullptr) store_chains(root.create_group("chains"), *contents.sampled);
   file.commit(seal);
 }
 

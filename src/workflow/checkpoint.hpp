@@ -13,6 +13,7 @@
 #include "io/hdf5/hdf5.hpp"
 #include "workflow/identity.hpp"
 #include "workflow/run_state.hpp"
+#include "workflow/stored_chains.hpp"
 #include "workflow/stored_state.hpp"
 
 namespace ppl {
@@ -37,6 +38,9 @@ class Checkpoint {
   /// The guide's parameters and states and the model's params, whole, for the current restart.
   NamedTensors parameters() const;
 
+  /// The sampler's group, if the fit had started one.
+  std::optional<io::hdf5::Group> chains() const;
+
   const io::hdf5::Group& root() const { return *root_; }
 
  private:
@@ -49,6 +53,8 @@ struct CheckpointContents {
   const RunState& state;
   /// The current restart.
   SVI& svi;
+  /// Null unless the sampler has started.
+  const mcmc::SampledFit* sampled = nullptr;
 };
 
 /// If another restart than the current one is the best, its state is carried over from `best`.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <span>
 
 namespace ppl {
@@ -34,11 +35,17 @@ std::string table_of(const Excerpts& excerpts) {
   if (std::ranges::any_of(lines, &SummaryLine::has_spread)) {
     text += fmt::format(" {:>10} {:>10} {:>10}", "sd", "5%", "95%");
   }
+  const auto is_checked = [](const SummaryLine& line) {
+    return !std::isnan(line.row.convergence[0]);
+  };
+  if (std::ranges::any_of(lines, is_checked)) text += fmt::format(" {:>7} {:>7}", "ESS", "R-hat");
   for (const auto& [name, has_spread, row] : lines) {
     text += fmt::format("\n{:{}} {:10.4g}", name, width, row.mean);
     if (!has_spread) continue;
     text += fmt::format(" {:10.4g} {:10.4g} {:10.4g}", row.sd, row.quantiles.front(),
                         row.quantiles.back());
+    if (const auto [bulk, tail, r_hat] = row.convergence; !std::isnan(r_hat))
+      text += fmt::format(" {:7.0f} {:7.3f}", std::min(bulk, tail), r_hat);
   }
   std::int64_t others = -std::ssize(lines);
   for (const Excerpts::Variable& variable : excerpts.variables) others += variable.size;
@@ -49,18 +56,22 @@ std::string table_of(const Excerpts& excerpts) {
 std::string closing_summary(const FitRecord& record, const std::string& folder) {
   const RunState& state = record.state;
   const bool interrupted = record.outcome.status == FitStatus::Interrupted;
-  std::string text =
-      wrapped(fmt::format("{} ({:.3g} ms each) on {}. {}", headline(record.outcome),
-                          state.step_ms(), record.device, explanation(record.outcome)));
+  const std::string pace = record.chains ? fmt::format("NUTS, {:.2f} s", record.chains->seconds)
+                                         : fmt::format("{:.3g} ms each", state.step_ms());
+  std::string text = wrapped(fmt::format("{} ({}) on {}. {}", headline(record), pace, record.device,
+                                         explanation(record.outcome)));
   text += table_of(record.excerpts);
-  for (const std::string& advice : record.assessment.advice) text += wrapped(advice) + '\n';
-  text += fmt::format("ELBO     {:.8g}", record.outcome.elbo);
-  if (!interrupted && state.elbos.size() > 1) {
-    text += fmt::format(", from fit {} of {}", state.restart + 1, state.elbos.size());
+  for (const std::string& remark : remarks(record)) text += wrapped(remark) + '\n';
+  if (!record.chains) {
+    const bool is_best_of_several = !interrupted && state.elbos.size() > 1;
+    text += fmt::format("ELBO     {:.8g}{}\n", record.outcome.elbo,
+                        is_best_of_several ? fmt::format(", from fit {} of {}", state.restart + 1,
+                                                         state.elbos.size())
+                                           : "");
   }
   return text +
          fmt::format(
-             "\nMemory   {} planned, {} resident at the peak\n"
+             "Memory   {} planned, {} resident at the peak\n"
              "Results  report.html, summary.csv, moments.h5, posterior.nc and run.json in {}\n",
              format_bytes(record.memory.planned_bytes()), format_bytes(record.peak_rss_bytes),
              folder);

@@ -70,7 +70,9 @@ Fit::Fit(LabelledModel model, FitSettings settings, Monitor& monitor)
 
 Fit Fit::load(const std::filesystem::path& folder, LabelledModel model, FitSettings settings,
               Monitor& monitor) {
-  return SavedFit(folder).resumed({std::move(model), std::move(settings)}, monitor);
+  const SavedFit saved(folder);
+  saved.checkpoint.run_state().trust.warn_if_poor();
+  return saved.resumed({std::move(model), std::move(settings)}, monitor);
 }
 
 Fit::Fit(std::unique_ptr<TrainingLoop> loop) : loop_(std::move(loop)) {}
@@ -102,7 +104,10 @@ void Fit::save(const Destination& destination) {
   folder.write(*loop_);
 }
 
-Posterior Fit::posterior() { return svi().posterior(); }
+Posterior Fit::posterior() {
+  loop_->refuse_diverged();
+  return loop_->posterior();
+}
 
 SVI& Fit::svi() {
   loop_->refuse_diverged();

@@ -113,7 +113,7 @@ Identity identify(const LabelledModel& model, const FitSettings& settings, const
   Identity identity = model.front_end ? model.front_end->identify()
                                       : identify_trace(model, svi, settings.ranks.get());
   for (const Setting& setting : all_settings()) {
-    std::string text = as_text(setting.field.get(settings));
+    std::string text = as_text(setting.recorded(settings));
     if (setting.scope == Setting::Scope::Identity && !text.empty())
       identity.settings[std::string(setting.key)] = std::move(text);
   }

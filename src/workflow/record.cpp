@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "inference/mcmc/sampled_fit.hpp"
 #include "io/write/atomic_file.hpp"
 #include "ppl/version.hpp"
 #include "report/report.hpp"
@@ -14,7 +15,7 @@ namespace {
 
 void write_estimates(const std::filesystem::path& folder, TrainingLoop& loop, FitRecord& record) {
   const auto& [model, settings] = loop.problem();
-  const Posterior posterior = loop.svi().posterior();
+  const Posterior posterior = loop.posterior();
   const Outputs outputs = fitted_outputs(posterior.sites(), model);
   const Estimates estimates = estimate(posterior, outputs, settings.draws);
   loop.monitor().note("writing moments.h5");
@@ -26,44 +27,106 @@ void write_estimates(const std::filesystem::path& folder, TrainingLoop& loop, Fi
   write_draws(folder / "posterior.nc", posterior, model, settings.draws);
 }
 
+/// Whether a length and an optimiser were given, so that convergence was never checked.
+bool is_unchecked(const Outcome& outcome) {
+  return outcome.verdict.method == Verdict::Method::Given && !outcome.verdict.ended();
+}
+
 RunReport::Tone tone_of(const FitRecord& record) {
-  const bool converged = record.outcome.status == FitStatus::Converged;
-  if (converged && !record.assessment.has_doubts) return RunReport::Tone::Good;
-  return converged || is_unchecked(record.outcome) ? RunReport::Tone::Doubtful
-                                                   : RunReport::Tone::Bad;
+  const Reliability reliability = record.assessment.trust.reliability;
+  const bool is_done =
+      record.outcome.status == FitStatus::Converged || is_unchecked(record.outcome);
+  if (reliability == Reliability::Poor || !is_done) return RunReport::Tone::Bad;
+  return reliability == Reliability::Good ? RunReport::Tone::Good : RunReport::Tone::Doubtful;
+}
+
+ChainsRecord chains_record(mcmc::Sampler& sampler) {
+  const StoredDraws draws = sampler.draws().value();
+  const mcmc::SamplerState& state = sampler.state();
+  return {.chains = draws.chains,
+          .warmup = state.warmup,
+          .draws = draws.per_chain,
+          .thinning = state.thinning,
+          .step_size = sampler.step_size(),
+          .gradients = sampler.gradients(),
+          .seconds = state.seconds,
+          .diagnostics = sampler.diagnostics()};
+}
+
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 RunReport report_of(const FitRecord& record, const TrainingLoop& loop) {
   const auto& [model, settings] = loop.problem();
-  Names verdict = record.assessment.advice;
+  const std::string method =
+      record.chains ? "NUTS" : fmt::format("the {} guide", to_string(guide_of(settings).kind()));
+  Names verdict = remarks(record);
   verdict.insert(verdict.begin(), explanation(record.outcome));
   return {.tone = tone_of(record),
-          .headline = headline(record.outcome),
+          .headline = headline(record),
           .verdict = verdict,
           .warnings = record.state.warnings,
           .steps = record.state.history.steps,
           .elbos = record.state.history.elbos,
           .elbo = record.outcome.elbo,
+          .chains = record.chains ? &record.chains->diagnostics : nullptr,
           .excerpts = record.excerpts,
           .memory = record.memory,
           .statements = loop.identity().model,
-          .provenance =
-              fmt::format("{}, with the {} guide and seed {}, in {} on {}, by ppl {}.", model.name,
-                          to_string(settings.guide.kind()), settings.seed + record.state.restart,
-                          to_string(precision_of(settings)), record.device, version)};
+          .provenance = fmt::format("{}, with {} and seed {}, in {} on {}, by ppl {}.", model.name,
+                                    method, settings.seed + record.state.restart,
+                                    to_string(precision_of(settings)), record.device, version)};
 }
 
 }  // namespace
 
+std::string headline(const FitRecord& record) {
+  const Outcome& outcome = record.outcome;
+  const std::string length = record.chains
+                                 ? fmt::format("{} of {}", counted(record.chains->chains, "chain"),
+                                               counted(record.chains->draws, "draw"))
+                                 : counted(outcome.steps, "step");
+  switch (outcome.status) {
+    case FitStatus::Converged: return "Converged after " + length;
+    case FitStatus::Interrupted: return "Interrupted after " + length;
+    case FitStatus::Diverged: return "Diverged after " + length;
+    case FitStatus::StepLimit: break;
+  }
+  return (is_unchecked(outcome) ? "Ran " : "Not converged after ") + length;
+}
+
+std::string explanation(const Outcome& outcome) {
+  if (outcome.status == FitStatus::Diverged) return as_sentence(outcome.failure);
+  std::string text = as_sentence(outcome.verdict.reason);
+  if (text.empty()) return text;
+  if (outcome.status == FitStatus::Interrupted) return text + " Add --resume to go on.";
+  if (outcome.verdict.ended() || outcome.verdict.method == Verdict::Method::Given) return text;
+  return text + " To go on, add --resume and ask for more steps, or for no number of them.";
+}
+
+Names remarks(const FitRecord& record) {
+  if (record.outcome.status == FitStatus::Diverged) return {};
+  Names all = record.assessment.advice;
+  all.insert(all.begin(), record.assessment.trust.line());
+  return all;
+}
+
 FitRecord record_of(TrainingLoop& loop) {
-  const auto& [model, settings] = loop.problem();
   SVI& svi = loop.svi();
   FitRecord record{.outcome = loop.outcome(),
                    .device = svi.device(),
-                   .memory = svi.memory(),
-                   .allocated_bytes = svi.allocated_bytes()};
-  if (record.outcome.status != FitStatus::Diverged)
-    record.assessment = assess(svi, record.outcome, fitted_outputs(svi.sites(), model), settings);
+                   .memory = loop.footprint().plan,
+                   .allocated_bytes = loop.footprint().allocated_bytes};
+  if (record.outcome.status == FitStatus::Diverged) {
+    record.assessment.trust = {Reliability::Poor, record.outcome.failure};
+  } else {
+    record.assessment = loop.assessment();
+  }
+  if (mcmc::SampledFit* sampled = loop.sampled()) {
+    record.chains = chains_record(sampled->sampler());
+    record.device = sampled->sampler().device();
+  }
   record.state = loop.state();
   record.peak_rss_bytes = peak_resident_bytes();
   return record;
@@ -72,13 +135,12 @@ FitRecord record_of(TrainingLoop& loop) {
 void write_results(const FitFolder& folder, TrainingLoop& loop) {
   Monitor& monitor = loop.monitor();
   const bool diverged = loop.outcome().status == FitStatus::Diverged;
-  if (!diverged) monitor.note("checking the guide");
   FitRecord record = record_of(loop);
   if (!diverged) {
     write_estimates(folder.work(), loop, record);
     record.state = loop.state();
     monitor.note("writing report.html");
-    write_report(folder.work() / "report.html", report_of(record, loop), loop.svi().posterior(),
+    write_report(folder.work() / "report.html", report_of(record, loop), loop.posterior(),
                  loop.problem().model);
   }
   // run.json comes last, so that it vouches for the other files and its peak includes writing them.

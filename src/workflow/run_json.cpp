@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "ppl/version.hpp"
 #include "workflow/front_end.hpp"
 #include "workflow/json.hpp"
@@ -24,20 +26,48 @@ std::string_view name_of(Verdict::Method method) {
     case Verdict::Method::FixedDraws: return "fixed-draws";
     case Verdict::Method::Stochastic: return "stochastic";
     case Verdict::Method::Given: return "adam";
+    case Verdict::Method::Nuts: return "nuts";
   }
   return {};
+}
+
+/// Null if there are none.
+Json by_name(const std::vector<Assessment::Figure>& figures) {
+  Json json;
+  for (const auto& [name, value] : figures) json[name] = value;
+  return json;
+}
+
+Json sampler_of(const ChainsRecord& chains) {
+  Json json;
+  json["chains"] = chains.chains;
+  json["warmup"] = chains.warmup;
+  json["draws"] = chains.draws;
+  json["thinning"] = chains.thinning;
+  json["step_size"] = chains.step_size;
+  json["gradients"] = std::llround(chains.gradients);
+  json["seconds"] = chains.seconds;
+  return json;
 }
 
 Json diagnostics_of(const FitRecord& record) {
   const Assessment& assessment = record.assessment;
   Json json;
   json["converged"] = record.outcome.status == FitStatus::Converged;
-  json["verdict"] = fmt::format("{}. {}", headline(record.outcome), explanation(record.outcome));
+  json["verdict"] = fmt::format("{}. {}", headline(record), explanation(record.outcome));
+  json["reliability"] = to_string(assessment.trust.reliability);
+  json["advice"] = remarks(record);
   json["pareto_k"] = or_null(assessment.pareto_k);
-  json["sd_understated_by"] = Json();
-  for (const auto& [name, factor] : assessment.understated)
-    json["sd_understated_by"][name] = factor;
-  json["advice"] = assessment.advice;
+  json["sd_understated_by"] = by_name(assessment.understated);
+  if (!record.chains) return json;
+  const ChainDiagnostics& found = record.chains->diagnostics;
+  json["r_hat"] = by_name(assessment.r_hat);
+  json["ess"] = by_name(assessment.ess);
+  json["ess_bulk"] = found.ess_bulk;
+  json["ess_tail"] = found.ess_tail;
+  json["bfmi"] = found.bfmi;
+  json["transitions"] = found.transitions;
+  json["divergences"] = found.divergences;
   return json;
 }
 
@@ -58,7 +88,7 @@ Json settings_of(const FitSettings& settings, const RunLength& length) {
         return Json(value);
       }
     };
-    json[std::string(setting.key)] = std::visit(to_json, setting.field.get(settings));
+    json[std::string(setting.key)] = std::visit(to_json, setting.recorded(settings));
   }
   // A resumed fit keeps these from its checkpoint.
   json["steps"] = or_null(length.steps);
@@ -78,6 +108,7 @@ std::string to_json(const FitRecord& record, const FitProblem& problem) {
   json["elbo"] = record.outcome.elbo;
   json["method"] = name_of(record.outcome.verdict.method);
   json["diagnostics"] = diagnostics_of(record);
+  json["sampler"] = record.chains ? sampler_of(*record.chains) : Json();
   json["step_ms"] = record.state.step_ms();
   json["draws"] = record.draws;
   json["planned_bytes"] = record.memory.planned_bytes();
@@ -103,11 +134,11 @@ std::string to_json(const FitRecord& record, const FitProblem& problem) {
 
 std::optional<Outcome> outcome_in(const std::string& text) {
   Json json = Json::parse(text, nullptr, /*allow_exceptions=*/false);
-  if (!json.is_object() || !json["steps"].is_number() || !json["elbo"].is_number())
-    return std::nullopt;
+  if (!json.is_object() || !json["steps"].is_number()) return std::nullopt;
+  const double elbo = json["elbo"].is_number() ? json["elbo"].get<double>() : std::nan("");
   for (const FitStatus status :
        {FitStatus::Converged, FitStatus::StepLimit, FitStatus::Interrupted}) {
-    if (json["status"] == name_of(status)) return Outcome{status, json["steps"], json["elbo"]};
+    if (json["status"] == name_of(status)) return Outcome{status, json["steps"], elbo};
   }
   return std::nullopt;
 }

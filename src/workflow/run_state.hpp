@@ -8,6 +8,7 @@
 #include "data/names.hpp"
 #include "ppl/settings.hpp"
 #include "ppl/svi.hpp"
+#include "workflow/trust.hpp"
 
 namespace ppl {
 
@@ -47,7 +48,7 @@ struct ElboHistory {
   std::vector<double> counts{};
 };
 
-/// All that a fit carries from one process to the next, beside its arena.
+/// All that a fit carries from one process to the next, beside its arena and its chains.
 struct RunState {
   /// Notes that the current restart has ended, with NaN if it diverged.
   void end_restart(double elbo);
@@ -55,6 +56,12 @@ struct RunState {
   double step_ms() const;
 
   RunLength length;
+  /// `Auto` becomes `Svi` once the fit has decided against sampling.
+  FitMethod method = FitMethod::Svi;
+  /// Why it decided so, in a sentence or two.
+  std::string why_not_sampled{};
+  /// Of the state as it stands.
+  Trust trust{};
   /// The one under way, counted from 0. Its seed is that much larger than the one in the settings.
   int restart = 0;
   /// The final ELBO of each restart that has ended, and the restart with the highest.

@@ -53,9 +53,16 @@ constexpr Setting::Field nonzero_member{[](const FitSettings& settings) {
                                         },
                                         member<Member>.set};
 
+constexpr Setting::Field method_field{
+    [](const FitSettings& settings) { return to_value(std::string(to_string(settings.method))); },
+    [](FitSettings& settings, const Setting::Value& value) {
+      settings.method = std::get<std::string>(value) == "svi" ? FitMethod::Svi : FitMethod::Nuts;
+    }};
+
 constexpr Setting::Field guide_field{
     [](const FitSettings& settings) {
-      return to_value(std::string(to_string(settings.guide.kind())));
+      return settings.guide ? to_value(std::string(to_string(settings.guide->kind())))
+                            : Setting::Value();
     },
     [](FitSettings& settings, const Setting::Value& value) {
       settings.guide =
@@ -82,10 +89,31 @@ constexpr Setting::Commands every_command{.simulate = true, .predict = true, .su
 
 std::vector<Setting> setting_table() {
   return {
+      {.key = "method",
+       .field = method_field,
+       .type = Type::Choice,
+       .choices = {"auto", "svi", "nuts"},
+       .takes_auto = true,
+       .placeholder = "NAME",
+       .help = "nuts, svi or auto (the default: NUTS where it is affordable)"},
+      {.key = "chains",
+       .field = member<&FitSettings::chains>,
+       .most = 1024,
+       .takes_auto = true,
+       .asks_for = FitMethod::Nuts,
+       .help = "Chains of NUTS (default: 4)"},
+      {.key = "warmup",
+       .field = member<&FitSettings::warmup>,
+       .most = 10'000'000,
+       .takes_auto = true,
+       .asks_for = FitMethod::Nuts,
+       .help = "Iterations of each chain that tune NUTS (default: chosen by the fit)"},
       {.key = "guide",
        .field = guide_field,
        .type = Type::Choice,
        .choices = guide_names(),
+       .default_name = "mean-field",
+       .asks_for = FitMethod::Svi,
        .scope = Setting::Scope::Identity,
        .subject = "the guide",
        .placeholder = "NAME",
@@ -93,6 +121,7 @@ std::vector<Setting> setting_table() {
       {.key = "blocks",
        .field = member<&FitSettings::blocks>,
        .type = Type::List,
+       .asks_for = FitMethod::Svi,
        .scope = Setting::Scope::Identity,
        .subject = "the plate of blocks",
        .placeholder = "PLATE",
@@ -100,6 +129,7 @@ std::vector<Setting> setting_table() {
       {.key = "amortize",
        .field = member<&FitSettings::amortize>,
        .type = Type::List,
+       .asks_for = FitMethod::Svi,
        .scope = Setting::Scope::Identity,
        .subject = "what is amortised",
        .placeholder = "LATENT",
@@ -108,22 +138,26 @@ std::vector<Setting> setting_table() {
        .field = member<&FitSettings::elbo, &Elbo::particles>,
        .most = 10'000,
        .takes_auto = true,
+       .asks_for = FitMethod::Svi,
        .scope = Setting::Scope::Identity,
        .subject = "the number of particles",
        .help = "Draws a step (default: 1)"},
       {.key = "steps",
        .field = member<&FitSettings::steps>,
+       .asks_for = FitMethod::Svi,
        .commands = {.predict = true},
        .help = "Run this many steps (default: until it converges)"},
       // The most is far beyond any fit, and small enough to be multiplied into steps.
       {.key = "epochs",
        .field = member<&FitSettings::epochs>,
        .most = 1'000'000'000,
+       .asks_for = FitMethod::Svi,
        .commands = {.predict = true},
        .help = "Pass over the data this often"},
       {.key = "learning_rate",
        .field = member<&FitSettings::learning_rate>,
        .type = Type::Positive,
+       .asks_for = FitMethod::Svi,
        .commands = {.predict = true},
        .placeholder = "RATE",
        .help = "Plain Adam at this rate (default: chosen by the fit)"},
@@ -169,7 +203,7 @@ std::vector<Setting> setting_table() {
        .field = member<&FitSettings::draws>,
        .most = 10'000'000,
        .commands = {.predict = true, .summary = true},
-       .help = "Draws to write (default: 1000, and fewer for large variables)"},
+       .help = "Draws of each chain to write (default: 1000, or fewer if large)"},
       {.key = "restarts",
        .field = member<&FitSettings::restarts>,
        .most = 1000,
@@ -206,8 +240,45 @@ const Setting* find_setting(std::string_view key) {
   return found == all_settings().end() ? nullptr : &*found;
 }
 
+Setting::Value Setting::recorded(const FitSettings& settings) const {
+  const Value value = field.get(settings);
+  const bool is_left = std::holds_alternative<std::monostate>(value);
+  return is_left && !default_name.empty() ? std::string(default_name) : value;
+}
+
+std::string_view to_string(FitMethod method) {
+  return method == FitMethod::Auto ? "auto" : method == FitMethod::Svi ? "svi" : "nuts";
+}
+
+Names keys_that_ask_for(FitMethod method, const FitSettings& settings) {
+  Names keys;
+  for (const Setting& setting : all_settings()) {
+    if (setting.asks_for == method && setting.field.get(settings) != setting.field.get({}))
+      keys.emplace_back(setting.key);
+  }
+  if (method == FitMethod::Svi && settings.optimizer) keys.emplace_back("optimizer");
+  return keys;
+}
+
+FitMethod method_of(const FitSettings& settings) {
+  if (settings.method != FitMethod::Auto) return settings.method;
+  for (const FitMethod method : {FitMethod::Nuts, FitMethod::Svi}) {
+    if (!keys_that_ask_for(method, settings).empty()) return method;
+  }
+  return FitMethod::Auto;
+}
+
 std::optional<SettingConflict> find_conflict(const FitSettings& settings) {
-  const GuideKind guide = settings.guide.kind();
+  const FitMethod method = method_of(settings);
+  const FitMethod other = method == FitMethod::Svi ? FitMethod::Nuts : FitMethod::Svi;
+  if (const Names keys = keys_that_ask_for(other, settings); !keys.empty()) {
+    const std::string asker =
+        settings.method == method ? "method" : keys_that_ask_for(method, settings).front();
+    return {{keys.front(),
+             fmt::format(R"("{}" is a setting of {}, but "{}" asks for {}; leave one out)",
+                         keys.front(), to_string(other), asker, to_string(method))}};
+  }
+  const GuideKind guide = guide_of(settings).kind();
   if (settings.steps && settings.epochs)
     return {{"epochs", R"(give "steps" or "epochs", not both)"}};
   if (!settings.blocks.empty() && guide != GuideKind::MeanField) {
@@ -245,13 +316,13 @@ FitOptions options_for(const FitSettings& settings) {
 }
 
 Guide plain_guide(const FitSettings& settings) {
-  return settings.blocks.empty() ? settings.guide : Guide(Blocks{settings.blocks});
+  return settings.blocks.empty() ? guide_of(settings) : Guide(Blocks{settings.blocks});
 }
 
 Amortized encoder_for(const FitSettings& settings, Covariates covariates, Guide rest) {
   return {.sites = settings.amortize,
           .covariates = std::move(covariates),
-          .point = settings.guide.kind() == GuideKind::Map,
+          .point = guide_of(settings).kind() == GuideKind::Map,
           .name = "_encoder",
           .rest = std::move(rest)};
 }

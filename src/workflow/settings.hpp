@@ -47,6 +47,9 @@ struct Setting {
     void (*set)(FitSettings&, const Value&);
   };
 
+  /// Its value, or else its `default_name`.
+  Value recorded(const FitSettings& settings) const;
+
   std::string_view key;
   Field field;
   Type type = Type::Count;
@@ -55,6 +58,10 @@ struct Setting {
   Names choices{};
   /// Whether "auto" may be written for its default.
   bool takes_auto = false;
+  /// What a record calls its default, if that has a name.
+  std::string_view default_name{};
+  /// The method that it asks for, if only one method has it.
+  FitMethod asks_for = FitMethod::Auto;
   Scope scope = Scope::Run;
   /// What a message calls it, if its scope is `Identity`.
   std::string_view subject{};
@@ -70,13 +77,21 @@ const Setting* find_setting(std::string_view key);
 
 /// Settings that do not go together.
 struct SettingConflict {
-  std::string_view key;
+  std::string key;
   std::string message;
 };
 std::optional<SettingConflict> find_conflict(const FitSettings& settings);
 
 /// Throws at a conflict, and at a value outside its range.
 void check(const FitSettings& settings);
+
+std::string_view to_string(FitMethod method);
+/// The keys that have been given a value, and that only this method has.
+Names keys_that_ask_for(FitMethod method, const FitSettings& settings);
+/// `method`, or for `Auto` the one that the other settings ask for, if they do.
+FitMethod method_of(const FitSettings& settings);
+
+inline Guide guide_of(const FitSettings& settings) { return settings.guide.value_or(MeanField{}); }
 
 inline DType precision_of(const FitSettings& settings) {
   return settings.precision.value_or(DType::Float32);

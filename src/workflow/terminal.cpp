@@ -107,6 +107,14 @@ class Terminal::Screen {
 
 void Terminal::Screen::after_step(const Progress& progress) {
   const Clock::time_point now = Clock::now();
+  if (progress.phase != Progress::Phase::Guide) {
+    if (!is_due(now) || progress.steps == 0) return;
+    const char* phase = progress.phase == Progress::Phase::Warmup ? "warming up" : "sampling";
+    show_progress(static_cast<double>(progress.step) / static_cast<double>(progress.steps),
+                  fmt::format("{}, iteration {} of {}, {} so far", phase, progress.step,
+                              progress.steps, format_duration(in_seconds(now - start_))));
+    return;
+  }
   // The first step also pays for the arena, so it predicts nothing.
   if (!mark_ || mark_->restart != progress.restart) {
     mark_ = {progress.restart, progress.step, now};

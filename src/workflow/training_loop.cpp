@@ -8,6 +8,8 @@
 #include <cstdlib>
 #include <utility>
 
+#include "inference/engine/engine.hpp"
+#include "inference/mcmc/sampled_fit.hpp"
 #include "inference/posterior/source.hpp"
 #include "ppl/log.hpp"
 #include "results/outputs.hpp"
@@ -88,6 +90,8 @@ TrainingLoop::TrainingLoop(FitProblem problem, const std::optional<Checkpoint>& 
   monitor.note("taking the fingerprints of the data");
   identity_ = identify(problem_.model, settings(), svi());
   resumed ? resume(*resumed) : state_.length.set_length(settings(), svi());
+  prepare_sampler(resumed);
+  measure_footprint();
 }
 
 bool TrainingLoop::holds_on_any_rank(bool own) const {
@@ -155,13 +159,85 @@ const RunState& TrainingLoop::state() {
   for (const std::string& warning : monitor_->warnings()) {
     if (std::ranges::count(state_.warnings, warning) == 0) state_.warnings.push_back(warning);
   }
+  std::erase_if(state_.warnings,
+                [&](const std::string& each) { return state_.trust.outdates(each); });
   return state_;
 }
 
 const Outcome& TrainingLoop::run() {
   refuse_diverged();
+  forget_outcome();
+  const Outcome outcome = sampled_ && !state_.length.steps ? run_sampler() : run_restarts();
+  if (sampled() == nullptr && !assessment_) measure_footprint();
+  if (outcome.status == FitStatus::Diverged) return outcome_.emplace(outcome);
+  if (guide_of(settings()).kind() == GuideKind::Laplace) {
+    save();  // So that a failure to find the curvature does not cost the steps.
+    settle_guide();
+  }
+  svi().gather_rows();
+  conclude(outcome);
+  save();
+  return outcome_.value();
+}
+
+void TrainingLoop::forget_outcome() {
   outcome_.reset();
-  return outcome_.emplace(run_restarts());
+  assessment_.reset();
+  state_.trust = {};
+}
+
+void TrainingLoop::measure_footprint() {
+  MemoryReport plan = svi().memory();
+  plan.sampler = footprint_.plan.sampler;
+  footprint_ = {std::move(plan), svi().allocated_bytes()};
+}
+
+const Outcome& TrainingLoop::conclude(Outcome outcome) {
+  outcome_ = sampled() != nullptr ? outcome_of_chains(std::move(outcome)) : std::move(outcome);
+  if (leads(settings())) {
+    state_.trust = assessment().trust;
+    state_.trust.warn_if_poor();
+  }
+  outcome_->reliability = state_.trust.reliability;
+  return *outcome_;
+}
+
+const Assessment& TrainingLoop::assessment() {
+  const Outcome& now = outcome();
+  if (assessment_) return *assessment_;
+  if (sampled() != nullptr) {
+    return assessment_.emplace(assess_chains(
+        *sampled_, svi().verdict(), fitted_outputs(svi().sites(), problem_.model), settings()));
+  }
+  assessment_ = assess_guide(now).value_or(Assessment());
+  if (!state_.why_not_sampled.empty()) assessment_->advice.push_back(state_.why_not_sampled);
+  return *assessment_;
+}
+
+std::optional<Assessment> TrainingLoop::assess_guide(const Outcome& outcome) {
+  monitor_->note("checking the guide");
+  std::optional<Assessment> found;
+  unless_interrupted(/*may_stop=*/true, [&] {
+    found = ppl::assess_guide(svi(), outcome, fitted_outputs(svi().sites(), problem_.model),
+                              settings());
+  });
+  return found;
+}
+
+bool TrainingLoop::unless_interrupted(bool may_stop, const std::function<void()>& work) {
+  FitEngine& engine = engine_of(svi());
+  engine.heartbeat = [&] {
+    monitor_->still_working();
+    if (may_stop && monitor_->interrupted()) throw Paused();
+  };
+  const std::unique_ptr<FitEngine, void (*)(FitEngine*)> until_the_end(
+      &engine, [](FitEngine* listened_to) { listened_to->heartbeat = nullptr; });
+  try {
+    work();
+    return true;
+  } catch (const Paused&) {
+    return false;
+  }
 }
 
 Outcome TrainingLoop::run_restarts() {
@@ -175,35 +251,24 @@ Outcome TrainingLoop::run_restarts() {
       state_.length.set_length(settings(), svi());
     outcome = run_restart();
   }
-  if (outcome.status != FitStatus::Interrupted) {
-    if (!state_.best) return outcome;
-    const int best = *state_.best;
-    if (best != state_.restart) {
-      switch_to(best);
-      restore(best_.value(), best);
-      state_.history = state_.best_history;
-    }
-    outcome = outcome_with(state_.elbos[best]);
-    if (outcome.verdict.state == Verdict::State::GaveUp)
-      warn("the fit has not converged: " + outcome.verdict.reason);
-    save();
+  if (outcome.status == FitStatus::Interrupted || !state_.best) return outcome;
+  const int best = *state_.best;
+  if (best != state_.restart) {
+    switch_to(best);
+    restore(best_.value(), best);
+    state_.history = state_.best_history;
   }
-  // Only after a first checkpoint, so that a failure to find the curvature does not cost the steps.
-  if (settings().guide.kind() == GuideKind::Laplace) {
-    settle_guide();
-    save();
-  }
-  return outcome;
+  return outcome_with(state_.elbos[best]);
 }
 
 void TrainingLoop::settle_guide() {
   // Any question to the posterior finds the curvature.
-  if (settings().guide.kind() == GuideKind::Laplace) svi().posterior().source().observed();
+  if (guide_of(settings()).kind() == GuideKind::Laplace) svi().posterior().source().observed();
 }
 
 double TrainingLoop::step() {
   refuse_diverged();
-  outcome_.reset();
+  forget_outcome();
   const std::optional<std::int64_t>& end = state_.length.steps;
   svi().expect_steps(end > svi().steps() ? *end : 0);
   try {
@@ -217,13 +282,16 @@ double TrainingLoop::step() {
 const Outcome& TrainingLoop::outcome() {
   if (outcome_) return *outcome_;
   settle_guide();
-  Outcome& outcome = outcome_.emplace(outcome_with(final_elbo(/*least_draws=*/4)));
+  Outcome outcome = outcome_with(final_elbo(/*least_draws=*/4));
   if (state_.length.has_steps_left(svi())) outcome.status = FitStatus::Interrupted;
-  return outcome;
+  measure_footprint();
+  return conclude(std::move(outcome));
 }
 
 void TrainingLoop::adopt_outcome(Outcome recorded) {
   recorded.verdict = svi().verdict();
+  recorded.reliability = state_.trust.reliability;
+  if (sampled() != nullptr) recorded = outcome_of_chains(std::move(recorded));
   // A verdict that went with the optimiser's state cannot be vouched for.
   if (recorded.status != FitStatus::Converged || recorded.verdict.converged())
     outcome_ = std::move(recorded);
@@ -236,7 +304,6 @@ void TrainingLoop::refuse_diverged() const {
 Outcome TrainingLoop::run_restart() {
   try {
     if (!take_steps()) {
-      save();
       return {FitStatus::Interrupted, svi().steps(), final_elbo(/*least_draws=*/1),
               svi().verdict()};
     }
@@ -263,24 +330,30 @@ Outcome TrainingLoop::diverged(const DivergenceError& error) {
   return {FitStatus::Diverged, svi().steps(), std::nan(""), svi().verdict(), error.what()};
 }
 
-bool TrainingLoop::take_steps() {
+bool TrainingLoop::take_steps(Until until) {
   SVI& fit = svi();
   const RunLength& length = state_.length;
-  fit.expect_steps(length.steps.value_or(0));
-  while (length.has_steps_left(fit)) {
-    if (holds_on_any_rank(monitor_->interrupted())) return false;
-    // The loss costs nothing to read on the CPU, but would stall a GPU.
-    const bool waits = settings().ranks || fit.device() == "cpu" || fit.steps() + 1 == length.steps;
-    const std::optional<double> elbo = take_step(waits);
-    if (!elbo) continue;
-    monitor_->after_step(
-        {fit.steps(), length.steps.value_or(0), *elbo, state_.restart, settings().restarts});
-    if (folder_) save_when_due(Clock::now());
-  }
-  return true;
+  const bool is_start = until == Until::StartOfChains;
+  fit.expect_steps((is_start ? sampled_->steps_for_start(fit) : length.steps).value_or(0));
+  // Only a step of deterministic ADVI is long, and only it can be abandoned half way.
+  const bool may_stop = fit.verdict().method == Verdict::Method::FixedDraws;
+  return unless_interrupted(may_stop, [&] {
+    while (is_start ? !sampled_->is_start_enough(fit) : length.has_steps_left(fit)) {
+      if (holds_on_any_rank(monitor_->interrupted())) throw Paused();
+      // The loss costs nothing to read on the CPU, but would stall a GPU.
+      const bool waits =
+          settings().ranks || fit.device() == "cpu" || fit.steps() + 1 == length.steps;
+      const std::optional<double> elbo = take_step(waits);
+      if (!elbo) continue;
+      monitor_->after_step(
+          {fit.steps(), length.steps.value_or(0), *elbo, state_.restart, settings().restarts});
+      if (folder_ && holds_on_any_rank(leads(settings()) && is_save_due())) save_and_go_on();
+    }
+  });
 }
 
 std::optional<double> TrainingLoop::take_step(bool waits) {
+  if (sampled_) guide_will_move();
   const Clock::time_point start = Clock::now();
   const std::optional<double> loss = waits ? svi().step() : svi().start_step();
   ++state_.timed_steps;
@@ -290,10 +363,14 @@ std::optional<double> TrainingLoop::take_step(bool waits) {
   return -*loss;
 }
 
-double TrainingLoop::final_elbo(int least_draws) {
+double TrainingLoop::guide_elbo(int least_draws) {
   monitor_->note("computing the ELBO of all the data");
-  const double elbo =
-      svi().elbo(settings().guide.kind() == GuideKind::Map ? 1 : elbo_draws(svi(), least_draws));
+  const bool is_point = guide_of(settings()).kind() == GuideKind::Map;
+  return svi().elbo(is_point ? 1 : elbo_draws(svi(), least_draws));
+}
+
+double TrainingLoop::final_elbo(int least_draws) {
+  const double elbo = guide_elbo(least_draws);
   if (std::isfinite(elbo)) return elbo;
   throw DivergenceError(
       fmt::format("the ELBO of all the data is not finite; check that scales and rates stay "
@@ -313,8 +390,11 @@ void TrainingLoop::keep_best() {
 
 void TrainingLoop::write_checkpoint_in(const std::filesystem::path& folder) {
   svi().gather_rows();
-  if (leads(settings()))
-    write_checkpoint(folder, {problem_.model, identity_, state(), svi()}, best_);
+  if (!leads(settings())) return;
+  const bool has_chains = sampled_ && sampled_->sampler().stage() != mcmc::Stage::Unstarted;
+  write_checkpoint(
+      folder, {problem_.model, identity_, state(), svi(), has_chains ? sampled_.get() : nullptr},
+      best_);
 }
 
 void TrainingLoop::save() {
@@ -326,9 +406,12 @@ void TrainingLoop::save() {
   monitor_->note(fmt::format("saved a checkpoint after step {}", svi().steps()));
 }
 
-void TrainingLoop::save_when_due(Clock::time_point now) {
+bool TrainingLoop::is_save_due() const {
   const double interval = std::max(settings().checkpoint_every, save_seconds_ / most_share_saving);
-  if (!holds_on_any_rank(leads(settings()) && in_seconds(now - saved_at_) >= interval)) return;
+  return folder_ && in_seconds(Clock::now() - saved_at_) >= interval;
+}
+
+void TrainingLoop::save_and_go_on() {
   try {
     save();
   } catch (const FitError&) {

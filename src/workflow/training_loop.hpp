@@ -1,18 +1,29 @@
-// The steps of a fit: its restarts one after another, one arena at a time, and its checkpoints.
+// The course of a fit: its guide's restarts one after another, one arena at a time; then its
+// sampler, if it has one; and its checkpoints.
 #pragma once
 
 #include <chrono>
 #include <filesystem>
+#include <functional>
+#include <memory>
 #include <optional>
 
 #include "ppl/error.hpp"
 #include "ppl/workflow.hpp"
+#include "workflow/assessment.hpp"
 #include "workflow/checkpoint.hpp"
 
 namespace ppl {
 
 /// Traces and compiles, and allocates nothing yet. `restart` is added to the seed.
 SVI compile_fit(const FitProblem& problem, const RunLength& length, int restart = 0);
+
+struct Footprint {
+  /// With the sampler's share, if it was planned for.
+  MemoryReport plan;
+  /// Of the guide's arena.
+  std::int64_t allocated_bytes = 0;
+};
 
 class TrainingLoop {
  public:
@@ -32,6 +43,8 @@ class TrainingLoop {
   double step();
   /// Where the fit stands. After single steps that takes a pass over the data.
   const Outcome& outcome();
+  /// Of that outcome, which must not be a divergence.
+  const Assessment& assessment();
   bool has_outcome() const { return outcome_.has_value(); }
   /// Takes the outcome from the record of a fit that was loaded, in place of that pass.
   void adopt_outcome(Outcome recorded);
@@ -42,6 +55,14 @@ class TrainingLoop {
 
   /// After `run`: the best restart, or the one that was interrupted.
   SVI& svi();
+  /// Of the posterior, if the sampler has any.
+  std::optional<StoredDraws> draws() const;
+  /// Null unless there are such draws.
+  mcmc::SampledFit* sampled() const;
+  /// The sampler's draws if it has any, and else the guide.
+  Posterior posterior();
+  /// Of that outcome: before the programs that check it and write it, which come and go.
+  const Footprint& footprint() const { return footprint_; }
   /// With the warnings up to now.
   const RunState& state();
   const FitProblem& problem() const { return problem_; }
@@ -51,31 +72,63 @@ class TrainingLoop {
  private:
   using Clock = std::chrono::steady_clock;
 
+  /// How far `take_steps` goes.
+  enum class Until : bool { End, StartOfChains };
+
+  // In training_loop.cpp: the guide's steps, the outcome, and checkpoints.
   const FitSettings& settings() const { return problem_.settings; }
   bool holds_on_any_rank(bool own) const;
   void resume(const Checkpoint& checkpoint);
   void restore(const Checkpoint& checkpoint, int restart);
   void switch_to(int restart);
   Outcome run_restarts();
+  void forget_outcome();
+  void measure_footprint();
+  /// Checks how reliable the fit is, and records that with the outcome.
+  const Outcome& conclude(Outcome outcome);
+  /// Nothing if it was interrupted.
+  std::optional<Assessment> assess_guide(const Outcome& outcome);
+  /// Lets the monitor be heard within long work of the guide, and returns false if it stopped it.
+  bool unless_interrupted(bool may_stop, const std::function<void()>& work);
   Outcome run_restart();
   Outcome outcome_with(double elbo);
   Outcome diverged(const DivergenceError& error);
   /// Returns false if it was interrupted.
-  bool take_steps();
+  bool take_steps(Until until = Until::End);
   std::optional<double> take_step(bool waits);
+  double guide_elbo(int least_draws);
+  /// Throws `DivergenceError` unless that is finite.
   double final_elbo(int least_draws);
   void keep_best();
   void save();
-  void save_when_due(Clock::time_point now);
+  bool is_save_due() const;
+  void save_and_go_on();
+
+  // In sampling_loop.cpp.
+  void prepare_sampler(const std::optional<Checkpoint>& resumed);
+  Outcome run_sampler();
+  /// These return an outcome if the fit ends with them.
+  std::optional<Outcome> start_chains();
+  std::optional<Outcome> try_guide();
+  /// Returns false if it was interrupted.
+  bool run_chains();
+  void decline_sampling(std::string why);
+  void guide_will_move();
+  /// Where the chains stand, with the steps and the ELBO of the guide's outcome.
+  Outcome outcome_of_chains(Outcome guide);
 
   FitProblem problem_;
   Monitor* monitor_;
   Identity identity_;
   std::optional<std::filesystem::path> folder_;
   std::optional<SVI> svi_;
+  /// Null if the fit is variational.
+  std::shared_ptr<mcmc::SampledFit> sampled_;
+  Footprint footprint_;
   RunState state_;
   /// Nothing if steps have been taken since the last one.
   std::optional<Outcome> outcome_;
+  std::optional<Assessment> assessment_;
   /// It holds the best restart while another is in the arena, even once its file is replaced.
   std::optional<Checkpoint> best_;
   /// When the latest checkpoint was written, and how many seconds that took.

@@ -76,8 +76,8 @@ c ~ Multinomial(40, w, kind)
                 "The smallest budget that would work is", 3);
 }
 
-TEST_CASE_FIXTURE(Conjugate, "with no settings, fit finds the exact posterior and records how") {
-  CHECK(ppl(*this, fit()).starts_with("Converged after"));
+TEST_CASE_FIXTURE(Conjugate, "an automatic guide finds the exact posterior and records how") {
+  CHECK(ppl(*this, fit({"--method", "svi"})).starts_with("Converged after"));
   CHECK(files_in(*this / "out") == results);
 
   const std::string summary = read("out/summary.csv");

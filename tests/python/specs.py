@@ -7,6 +7,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
 
 # One step too small to move anything, so the ELBO is the log density at the starting values.
@@ -62,15 +63,20 @@ class Results:
 
     def labels(self, name):
         """Of each element, as summary.csv has them."""
-        names = [
-            line.rsplit(",", 5)[0].strip('"')
-            for line in (self.folder / "summary.csv").read_text().splitlines()
-        ]
+        names = self.summary.index
         return [each[len(name) + 1 : -1] for each in names if each.startswith(name + "[")]
 
     @property
     def run(self):
         return json.loads((self.folder / "run.json").read_text())
+
+    @property
+    def summary(self):
+        return pd.read_csv(self.folder / "summary.csv", index_col="name")
+
+    @property
+    def reliability(self):
+        return self.run["diagnostics"]["reliability"]
 
     @property
     def log_density(self):

@@ -1,4 +1,4 @@
-"""ppl fit with no settings: where it ends, and what it says of that."""
+"""The automatic fit of a guide: where it ends, and what it says of that."""
 
 import numpy as np
 import pandas as pd
@@ -6,6 +6,7 @@ import pytest
 from specs import Results, close, code, table
 
 LINE = """
+fit.method = "svi"
 data.x = { values = [1000, 2000, 3000, 4000, 5000], dims = ["row"] }
 data.y = { values = [410, 290, 215, 95, 10], dims = ["row"] }
 model.code = '''
@@ -16,6 +17,7 @@ y ~ Normal(intercept + slope * x, 10)
 """
 
 ROWS = """
+fit.method = "svi"
 data.y = { values = [0, 2, 4, 6, 8, 10], dims = ["row"] }
 plates.row.batch = 2
 model.code = '''
@@ -37,11 +39,12 @@ def test_c1_converges_and_says_how_much_too_narrow_it_is(fit):
     assert [results.sd("intercept"), results.sd("slope") * 1000] == close([4.47209, 1.3484], 1e-3)
     factors = results.run["diagnostics"]["sd_understated_by"]
     assert factors == pytest.approx(dict.fromkeys(["intercept", "slope"], 2.3451), rel=0.01)
-    assert "too narrow" in advice(results) and 'guide = "full-rank"' in advice(results)
+    assert "too narrow" in advice(results) and 'method = "nuts"' in advice(results)
+    assert results.reliability == "poor" and "too narrow" in results.warnings
 
     remedied = Results(fit(LINE, "--guide", "full-rank", out="remedied"))
     assert remedied.sd("intercept") == close(10.48751, 1e-3)
-    assert remedied.run["diagnostics"]["pareto_k"] < 0.5 and "narrow" not in advice(remedied)
+    assert remedied.run["diagnostics"]["pareto_k"] < 0.5 and remedied.reliability == "good"
 
 
 def test_c3_a_capped_fit_is_written_and_flagged_and_can_go_on(fit):
@@ -61,7 +64,8 @@ def test_r2_the_stopping_state_survives_a_new_process(fit):
     whole = Results(fit(ROWS, out="whole"))
     assert (whole.run["status"], whole.run["method"]) == ("converged", "stochastic")
     assert whole["z"] == pytest.approx(np.arange(6), abs=0.07)
-    assert "may be too narrow" in advice(whole) and 'blocks = ["row"]' in advice(whole)
+    assert whole.reliability == "approximate" and "means may be off" in advice(whole)
+    assert 'blocks = ["row"]' in advice(whole)
     assert len(whole.run["history"]["elbo"]) <= 500
 
     fit(ROWS, "--steps", 73)

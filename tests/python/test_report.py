@@ -70,7 +70,7 @@ def test_the_verdict_comes_first_and_the_rest_agrees_with_the_data(fit, csv, sho
     verdict = page.get_by_role("heading", level=1)
     assert verdict.inner_text().startswith("Converged") and verdict.bounding_box()["y"] < 50
     titles = page.get_by_role("heading", level=2).all_inner_texts()
-    assert titles == ["ELBO", "Intervals", "Predictive check", "Memory", "Model"]
+    assert titles == ["Chains", "Intervals", "Predictive check", "Memory", "Model"]
     for chart in page.get_by_role("img").all():
         assert chart.bounding_box()["width"] > 0.55 * min(width, 800)
 

@@ -136,7 +136,7 @@ TEST_CASE("latents that are summed out do not count towards the size of a model"
   const auto is_small = [](const std::string& distribution) {
     const spec::Spec spec = spec::read_spec(
         text(with_model("mu ~ Normal(0, 1)\nz[i] ~ " + distribution, "[plates]\ni = 10\nk = 2")));
-    return spec::is_small_model(spec.statements, spec::open_inputs(spec), 10);
+    return spec::size_of(spec.statements, spec::open_inputs(spec)).is_small(10);
   };
   CHECK(is_small("Bernoulli(0.5)"));
   CHECK(is_small("Categorical(1, k)"));

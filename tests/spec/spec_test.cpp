@@ -67,7 +67,7 @@ void check_portable_keys(const Spec& spec) {
   CHECK(spec.plates[0].labels == Names{"x", "y \"z\"", "7"});
   CHECK(spec.plates[1].size == 2);
   CHECK(spec.plates[2].batch == 64);
-  CHECK(spec.fit.guide.kind() == GuideKind::Map);
+  CHECK(spec.fit.guide->kind() == GuideKind::Map);
   CHECK(spec.fit.steps == 1000);
   CHECK(spec.fit.learning_rate == 0.25);
   CHECK(spec.fit.seed == 9007199254740993);
@@ -93,7 +93,7 @@ TEST_CASE("overrides replace, add and reach into short forms") {
   CHECK(spec.plates[0].size == 12);
   CHECK(spec.plates[0].batch == 4);
   CHECK(spec.plates[1].size == 2);
-  CHECK(spec.fit.guide.kind() == GuideKind::Map);
+  CHECK(spec.fit.guide->kind() == GuideKind::Map);
   CHECK(spec.fit.epochs == 2);
   CHECK_FALSE(spec.fit.steps);
   CHECK(spec.fit.seed == 2);

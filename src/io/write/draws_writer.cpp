@@ -64,24 +64,29 @@ bool continues(const hdf5::Hyperslab& earlier, const hdf5::Hyperslab& later) {
 
 }  // namespace
 
-void DrawsWriter::begin_group(const std::string& name, int draws,
+void DrawsWriter::begin_group(const std::string& name, Length length,
                               const std::vector<Variable>& variables) {
   end_group();
   const hdf5::Group& group = group_.emplace(create_ordered_group(file_.root(), name));
   Namespace names;
   std::vector<hdf5::Dataset> leading;
-  has_draws_ = draws > 0;
-  if (has_draws_) {
-    leading.push_back(write_counting(group, names.claim("chain"), 0, 1));
+  length_ = length;
+  const auto [chains, draws] = length;
+  if (draws > 0) {
+    leading.push_back(write_counting(group, names.claim("chain"), 0, chains));
     leading.push_back(write_counting(group, names.claim("draw"), 0, draws));
   }
 
   for (const Variable& variable : variables) {
-    hdf5::Extents shape = has_draws_ ? hdf5::Extents{1, draws} : hdf5::Extents{};
-    for (const Dimension& dimension : variable.dimensions) shape.push_back(dimension.labels.size());
+    hdf5::Extents shape = draws > 0 ? hdf5::Extents{chains, draws} : hdf5::Extents{};
+    std::size_t& size = sizes_[variable.name] = 1;
+    for (const Dimension& dimension : variable.dimensions)
+      size *= shape.emplace_back(dimension.labels.size());
     const std::string claimed = names.claim(variable.name);
     hdf5::Dataset dataset = group.create_dataset(claimed, element_of(variable.stored_as), shape);
     if (claimed != variable.name) dataset.set_attribute("long_name", variable.name);
+    // NetCDF has no booleans, and this is how xarray marks them.
+    if (variable.stored_as == DType::Bool) dataset.set_attribute("dtype", "bool");
     variables_.emplace(variable.name, std::move(dataset));
   }
 
@@ -110,11 +115,22 @@ void DrawsWriter::annotate(const std::string& key, const std::string& text) {
 
 void DrawsWriter::write(const std::string& variable, int draw, const hdf5::Extents& start,
                         const hdf5::Extents& shape, std::span<const double> values) {
-  if (!has_draws_) {
+  if (length_.draws == 0) {
     variables_.at(variable).write({start, shape}, values);
     return;
   }
-  hdf5::Hyperslab block{{0, draw}, {1, 1}};
+  if (values.size() == sizes_.at(variable) && values.size() < values_worth_a_call) {
+    PendingDraws& run = pending_draws_;
+    if (variable != run.variable || draw != run.first + run.count ||
+        run.values.size() >= length_.chains * values_worth_a_call) {
+      write_pending_draws();
+      run = {variable, shape, draw};
+    }
+    run.values.insert(run.values.end(), values.begin(), values.end());
+    ++run.count;
+    return;
+  }
+  hdf5::Hyperslab block{{draw % length_.chains, draw / length_.chains}, {1, 1}};
   block.start.insert(block.start.end(), start.begin(), start.end());
   block.shape.insert(block.shape.end(), shape.begin(), shape.end());
   if (values.size() >= values_worth_a_call) {
@@ -136,8 +152,24 @@ void DrawsWriter::write_pending() {
   if (!ready.values.empty()) variables_.at(ready.variable).write(ready.block, ready.values);
 }
 
+void DrawsWriter::write_pending_draws() {
+  const PendingDraws run = std::exchange(pending_draws_, {});
+  const int chains = length_.chains;
+  for (int lead = 0; lead < std::min(chains, run.count); ++lead) {
+    const std::int64_t size = std::ssize(run.values) / run.count;
+    hdf5::Hyperslab block{{(run.first + lead) % chains, (run.first + lead) / chains}, {1, 0}};
+    std::vector<double> values;
+    for (int i = lead; i < run.count; i += chains, ++block.shape[1])
+      std::copy_n(run.values.begin() + i * size, size, std::back_inserter(values));
+    block.start.resize(first_own_axis + run.shape.size());
+    block.shape.insert(block.shape.end(), run.shape.begin(), run.shape.end());
+    variables_.at(run.variable).write(block, values);
+  }
+}
+
 void DrawsWriter::end_group() {
   write_pending();
+  write_pending_draws();
   file_.root().flush();
   variables_.clear();
   group_.reset();

@@ -8,6 +8,7 @@
 
 #include "effects/minibatches.hpp"
 #include "graph/shapes.hpp"
+#include "inference/guides/empirical.hpp"
 #include "inference/guides/kinds.hpp"
 #include "lang/arrays/families.hpp"
 #include "lang/arrays/labelled.hpp"
@@ -171,7 +172,7 @@ Guide guide_for_fresh(GuideKind fitted, bool has_chain) {
 }  // namespace
 
 Continuation continuation(const Spec& spec, const Inputs& inputs, const Inputs& fitted,
-                          NewLevels new_levels) {
+                          const std::optional<StoredDraws>& draws, NewLevels new_levels) {
   const Statements& statements = spec.statements;
   const auto shared =
       std::make_shared<Shared>(Shared{.fitted = {{statements, fitted}, {.checks_rows = false}},
@@ -184,15 +185,17 @@ Continuation continuation(const Spec& spec, const Inputs& inputs, const Inputs& 
     return statement.kind == Statement::Kind::Draw && !statement.plates.empty() &&
            is_recurrent(statement);
   });
-  const auto guide = [old = with_encoder(spec, fitted, fitted, guide_for_kept(spec.fit)),
-                      fresh = with_encoder(spec, inputs, fitted,
-                                           guide_for_fresh(spec.fit.guide.kind(), has_chain),
+  // Draws hold every correlation, so the new rows get the guide that comes closest to that.
+  const GuideKind kind = draws ? GuideKind::FullRank : guide_of(spec.fit).kind();
+  const auto guide = [old = draws ? empirical_guide(*draws)
+                                  : with_encoder(spec, fitted, fitted, guide_for_kept(spec.fit)),
+                      fresh = with_encoder(spec, inputs, fitted, guide_for_fresh(kind, has_chain),
                                            std::string(new_prefix))](const Trace& prior) {
     old(prior.only(std::not_fn(is_fresh)));
     fresh(prior.only(is_fresh));
   };
   return {[shared] { NewRowsInterpreter(*shared).execute_all(); },
-          Guide(guide, spec.fit.guide.kind()), shared->rows_are_fitted};
+          Guide(guide, guide_of(spec.fit).kind()), shared->rows_are_fitted};
 }
 
 }  // namespace ppl::spec

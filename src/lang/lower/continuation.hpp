@@ -2,8 +2,10 @@
 // fitted guide serves them as it is; only new rows and new levels get sites of their own.
 #pragma once
 
+#include <optional>
 #include <string_view>
 
+#include "data/draw_store.hpp"
 #include "lang/inputs/new_rows.hpp"
 #include "ppl/guides.hpp"
 
@@ -20,8 +22,8 @@ struct Continuation {
 };
 
 /// `fit_new_rows` then freezes the fitted parameters in both. New rows without any observation draw
-/// their latents from the prior.
+/// their latents from the prior. A sampler's `draws` take the place of the fitted guide.
 Continuation continuation(const Spec& spec, const Inputs& inputs, const Inputs& fitted,
-                          NewLevels new_levels);
+                          const std::optional<StoredDraws>& draws, NewLevels new_levels);
 
 }  // namespace ppl::spec

@@ -123,7 +123,7 @@ Guide with_encoder(const Spec& spec, const Inputs& inputs, const Inputs& fitted,
   const auto guide = [encoder](const Trace& prior) {
     prior.find(encoder.sites.front()) != nullptr ? encoder(prior) : encoder.rest(prior);
   };
-  return {guide, spec.fit.guide.kind()};
+  return {guide, guide_of(spec.fit).kind()};
 }
 
 }  // namespace ppl::spec

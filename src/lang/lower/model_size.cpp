@@ -7,18 +7,21 @@
 
 namespace ppl::spec {
 
-bool is_small_model(const Statements& statements, const Inputs& inputs,
-                    std::int64_t most_unknowns) {
+bool ModelSize::is_small(std::int64_t most_unknowns) const {
   constexpr double most_data = 4e6;
-  double data = 0;
+  return data <= most_data && unknowns <= static_cast<double>(most_unknowns) &&
+         !has_batched_unknowns;
+}
+
+ModelSize size_of(const Statements& statements, const Inputs& inputs) {
+  ModelSize model;
   for (const Variable& variable : inputs.variables) {
     double size = 1;
     for (const PlateId plate : variable.plates)
       size *= static_cast<double>(inputs.plates[plate].size());
-    data += size;
+    model.data += size;
   }
   const Context context{statements, inputs};
-  double unknowns = 0;
   for (const Statement& statement : context.statements) {
     const bool is_summed_out = traits_of(statement.value).enumerable;
     const bool is_latent = statement.kind == Statement::Kind::Draw && !context.observes(statement);
@@ -26,12 +29,13 @@ bool is_small_model(const Statements& statements, const Inputs& inputs,
     double size = 1;
     for (const Expr& name : statement.plates) {
       const std::optional<PlateId> plate = inputs.find_plate(spelling(name));
-      if (!plate || inputs.plates[*plate].subsampled()) return false;
+      if (!plate) continue;
+      model.has_batched_unknowns |= inputs.plates[*plate].subsampled();
       size *= static_cast<double>(inputs.plates[*plate].size());
     }
-    unknowns += size;
+    model.unknowns += size;
   }
-  return data <= most_data && unknowns <= static_cast<double>(most_unknowns);
+  return model;
 }
 
 }  // namespace ppl::spec

@@ -8,9 +8,17 @@
 
 namespace ppl::spec {
 
-/// Whether the model has at most 4 million data and `most_unknowns` elements of latents and params,
-/// none of them over a plate with a batch. Latents that a fit sums out do not count. A model that
-/// declares an unknown plate is not small; `translate` reports the mistake.
-bool is_small_model(const Statements& statements, const Inputs& inputs, std::int64_t most_unknowns);
+struct ModelSize {
+  /// Whether it has at most 4 million data and `most_unknowns`, none over a plate with a batch.
+  bool is_small(std::int64_t most_unknowns) const;
+
+  /// The elements of all data, and of the latents and params that a fit does not sum out.
+  double data = 0;
+  double unknowns = 0;
+  bool has_batched_unknowns = false;
+};
+
+/// A plate that is unknown counts as one element; `translate` reports the mistake.
+ModelSize size_of(const Statements& statements, const Inputs& inputs);
 
 }  // namespace ppl::spec

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "lang/toml/toml_text.hpp"
@@ -41,11 +42,27 @@ std::string setting_as_toml(const Setting::Value& value) {
   return toml_string(std::get<std::string>(value));
 }
 
-/// "steps" and "epochs" say one thing, so an override of either replaces the other in the file.
+/// The method that a key of [fit] asks for, by its name or by its value.
+FitMethod method_asked_by(const Value& value) {
+  const Setting* setting = find_setting(value.key);
+  if (setting == nullptr || value.text == "auto") return FitMethod::Auto;
+  if (value.key != "method") return setting->asks_for;
+  return value.text == to_string(FitMethod::Nuts) ? FitMethod::Nuts : FitMethod::Svi;
+}
+
+/// An override replaces the keys of the file that contradict it: the other one of "steps" and
+/// "epochs", and those that ask for another method.
 bool is_replaced(const Value& value, const Value& table) {
-  if (value.overridden() || (value.key != "steps" && value.key != "epochs")) return false;
-  const Value* other = table.find(value.key == "steps" ? "epochs" : "steps");
-  return other != nullptr && other->overridden();
+  const auto is_length = [](const Value& each) {
+    return each.key == "steps" || each.key == "epochs";
+  };
+  const FitMethod method = method_asked_by(value);
+  return !value.overridden() && std::ranges::any_of(table.items, [&](const Value& other) {
+    const FitMethod rival = method_asked_by(other);
+    return other.overridden() &&
+           ((is_length(value) && is_length(other)) ||
+            (method != FitMethod::Auto && rival != FitMethod::Auto && rival != method));
+  });
 }
 
 std::vector<InitEntry> read_init(const Value& table) {
@@ -89,6 +106,10 @@ FitSection read_fit(const Value& table) {
     if (!setting.takes_auto || value->text != "auto")
       setting.field.set(fit, read_setting(setting, *value));
   }
+  // One particle is the default, so only here can it be seen to have been asked for.
+  const Value* particles = table.find("particles");
+  if (particles != nullptr && particles->text != "auto" && method_of(fit) == FitMethod::Auto)
+    fit.method = FitMethod::Svi;
   if (const std::optional<SettingConflict> conflict = find_conflict(fit))
     fail(table.find(conflict->key)->key_place, conflict->message);
   if (const Value* init = table.find("init")) fit.init = read_init(*init);

@@ -332,7 +332,6 @@ def test_settings(release):
 @pytest.mark.parametrize(
     ("settings", "variance"),
     [
-        ({}, 1 / 2),
         ({"guide": "mean-field"}, 1 / 2),
         ({"blocks": "one"}, 2 / 3),
         ({"guide": "low-rank"}, 2 / 3),

@@ -1,0 +1,153 @@
+"""With no setting, the answer is the posterior, or says that it is not."""
+
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from specs import PATIENCE, Results, code, table
+
+CASES = Path(__file__).parent / "cases"
+
+
+def check_right(results, reference):
+    found = results.summary.loc[reference.index]
+    assert ((found["mean"] - reference["mean"]).abs() / reference["sd"]).max() < 0.2
+    assert (found["sd"] / reference["sd"] - 1).abs().max() < 0.15
+
+
+def reference_in(folder):
+    return pd.read_csv(folder / "reference.csv", index_col="name")
+
+
+@pytest.fixture
+def case(ppl, tmp_path):
+    def run(folder, *options):
+        done = ppl("fit", folder / "spec.toml", "--out", "out", "--force", "-q", *options)
+        return Results(tmp_path / "out"), done.stderr
+
+    return run
+
+
+@pytest.mark.parametrize("name", ["volatility", "random-walk", "ridge", "truncated-tail"])
+def test_what_a_guide_gets_wrong(case, name):
+    results, said = case(CASES / name)
+    check_right(results, reference_in(CASES / name))
+    assert (results.run["method"], results.reliability, said) == ("nuts", "good", "")
+
+
+def test_the_ten_reference_posteriors(case, real_data):
+    folders = sorted(spec.parent for spec in real_data.glob("posteriors/*/spec.toml"))
+    assert len(folders) == 10
+    for folder in folders:
+        results, _ = case(folder)
+        check_right(results, reference_in(folder))
+        assert results.reliability == "good", folder
+
+
+def test_an_intercept_that_group_effects_share(fit, csv):
+    groups, each = 400, 30
+    rng = np.random.default_rng(0)
+    g = np.repeat(np.arange(groups), each)
+    csv("t", g=[f"g{i}" for i in g], y=rng.normal(size=groups)[g] + rng.normal(size=len(g)))
+    model = "a ~ Normal(0, 10)\nu[g] ~ Normal(0, 1)\ny ~ Normal(a + u[g], 1)"
+    results = Results(fit(table("t", "row") + code(model)))
+    assert results.sd("a") == pytest.approx((0.01 + groups / (1 + 1 / each)) ** -0.5, rel=0.1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_product_of_flat_latents_is_called_improper(case, seed):
+    results, said = case(CASES / "improper", "--seed", seed)
+    assert results.reliability == "poor" and "improper" in said
+
+
+def test_a_long_ridge_that_ends_is_not(fit, csv):
+    x = 2000 + np.arange(20) / 1000
+    csv("t", x=x, y=np.sin(np.arange(20)))
+    results = Results(fit(table("t", "row") + code("a ~ Flat()\nb ~ Flat()\ny ~ Normal(a + b * x, 1)")))
+    assert results.reliability == "good"
+    assert results.sd("b") == pytest.approx(1 / np.linalg.norm(x - x.mean()), rel=0.1)
+
+
+def test_even_weights_raise_no_alarm(case):
+    results, said = case(CASES / "truncated-tail", "--guide", "mean-field")
+    check_right(results, reference_in(CASES / "truncated-tail"))
+    assert results.reliability != "poor" and said == ""
+
+
+@pytest.mark.parametrize("guide", ["mean-field", "full-rank"])
+@pytest.mark.parametrize(
+    "model",
+    [
+        "x ~ StudentT(2.5, 0, 1)",
+        "s ~ Normal(0, 1.5)\nx ~ Normal(0, exp(s))",
+        "a ~ Normal(0, 2)\nx ~ Normal(a^2, 0.3)",
+    ],
+)
+def test_a_guide_that_misses_tails_or_curves_is_poor(ppl, tmp_path, guide, model):
+    (tmp_path / "spec.toml").write_text(code(model))
+    said = ppl("fit", "spec.toml", "--out", "out", "-q", "--guide", guide).stderr
+    assert Results(tmp_path / "out").reliability == "poor"
+    assert "warning: reliability is poor" in said
+    for command in (["summary", "out"], ["predict", "out", "--out", "new"]):
+        assert "reliability is poor" in ppl(*command, "-q").stderr
+
+
+def test_a_mixture_is_reported_in_one_labelling(case):
+    results, _ = case(CASES / "ten-components")
+    assert results.reliability == "good"
+    y = pd.read_csv(CASES / "ten-components/d.csv")["y"].to_numpy()
+    assert results.sd("m").max() < 0.5
+    assert np.abs(y[:, None] - results["m"]).min(axis=1).max() < 4 * results["s"]
+
+
+def test_factors_do_not_average_to_zero(fit):
+    rng = np.random.default_rng(0)
+    truth = rng.normal(size=(40, 2)) @ rng.normal(size=(2, 8))
+    y = truth + 0.3 * rng.normal(size=truth.shape)
+    model = "A[k, column] ~ Normal(0, 1)\nz[row, k] ~ Normal(0, 1)\ny ~ Normal(dot(z, A), 0.3)"
+    data = f'data.y = {{ values = {y.tolist()}, dims = ["row", "column"] }}\nplates.k = 2\n'
+    results = Results(fit(data + code(model)))
+    assert (results.run["method"], results.reliability) == ("nuts", "good")
+    assert np.std(results["z"] @ results["A"] - truth) < 0.25
+
+
+def test_discrete_latents_are_summed_out_and_params_are_held(fit):
+    y = np.array([-2.1, 0.3, 1.9, 2.4, -1.2, 3.0])
+    model = """
+m ~ Normal(2, 1)
+z[row] ~ Bernoulli(0.5)
+y ~ Normal(z * m, 1)
+param c = 0
+x ~ Normal(c, 1)"""
+    data = f'data.y = {{ values = {y.tolist()}, dims = ["row"] }}\ndata.x = 4\n'
+    results = Results(fit(data + code(model), "--method", "nuts"))
+    grid = np.linspace(-4, 8, 2001)[:, None]
+    on, off = stats.norm.pdf(y, grid), stats.norm.pdf(y)
+    weights = stats.norm.pdf(grid[:, 0], 2) * (on + off).prod(axis=1)
+    weights /= weights.sum()
+    assert results["m"] == pytest.approx(weights @ grid[:, 0], abs=0.06)
+    assert results["z"][:, 1] == pytest.approx(weights @ (on / (on + off)), abs=0.02)
+    assert results["c"] == pytest.approx(4, abs=1e-3)
+
+
+@pytest.mark.parametrize("options", [[], ["--guide", "full-rank"], ["--warmup", 10**7]])
+def test_ctrl_c_is_heard_within_a_step(program, tmp_path, options):
+    """Each of these would go on for far longer than the rest of the test takes."""
+    y = np.random.default_rng(0).normal(np.arange(4000) % 20 * 4)
+    pd.DataFrame({"y": y}).to_csv(tmp_path / "d.csv", index=False)
+    spec = (CASES / "ten-components/spec.toml").read_text().replace("k = 10", "k = 20")
+    (tmp_path / "spec.toml").write_text(spec)
+    command = [program, "fit", "spec.toml", "--out", "out", "-v", *map(str, options)]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+        while "fingerprints" not in process.stderr.readline():
+            assert process.poll() is None
+        time.sleep(0.2)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(PATIENCE) == 130
+    run = Results(tmp_path / "out").run
+    assert run["status"] == "interrupted" and run["steps"] <= 1
