@@ -40,9 +40,12 @@ class OntoProduct : public Transform::Bijection {
  public:
   OntoProduct(const Tensor& loc, const Tensor& lower, const GaussianMessage& message)
       : loc_(loc), lower_(lower) {
-    const Tensor weighted = transpose(lower * expand_dims(message.precision, -1));
+    const bool is_joint = message.joint_precision.defined();
+    const Tensor weighted = transpose(is_joint ? matmul(message.joint_precision, lower)
+                                               : lower * expand_dims(message.precision, -1));
     sharpening_ = cholesky(matmul(weighted, lower) + eye(lower.size(-1), weighted.dtype()));
-    shift_ = divided_by(sharpening_, times(weighted, message.mean - loc));
+    shift_ = divided_by(sharpening_,
+                        times(weighted, (is_joint ? message.joint_mean : message.mean) - loc));
   }
 
   std::string name() const override { return "OntoProduct"; }

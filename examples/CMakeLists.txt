@@ -22,8 +22,8 @@ endforeach()
 
 set(recovered "without each gene's average: +0\\.9[89]")
 ppl_output_entry(examples/cells "${recovered}" $<TARGET_FILE:example_cells>)
-ppl_output_entry(examples/demo "${recovered}" ${CMAKE_CURRENT_SOURCE_DIR}/demo.sh ${PROJECT_BINARY_DIR}
-                 ${CMAKE_CURRENT_BINARY_DIR}/demo)
+ppl_output_entry(examples/demo "${recovered}.*4 chains.*Reliability: good"
+                 ${CMAKE_CURRENT_SOURCE_DIR}/demo.sh ${PROJECT_BINARY_DIR} ${CMAKE_CURRENT_BINARY_DIR}/demo)
 # Adam keeps hopping around 0, by up to about its learning rate.
 set(shrunk "[01]\\.[0-9]+ at the start, 0\\.0[01][0-9] at the end\n2000 steps")
 ppl_output_entry(examples/original_report "${shrunk}" $<TARGET_FILE:example_original_report>)

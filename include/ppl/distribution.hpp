@@ -51,6 +51,10 @@ struct DistributionTraits {
 struct GaussianMessage {
   Tensor mean;
   Tensor precision;
+  /// For a latent of short vectors: the same about each vector as a whole, with its own mean and a
+  /// matrix of precisions. Otherwise undefined.
+  Tensor joint_mean{};
+  Tensor joint_precision{};
 };
 
 /// A shared handle on a `Density`.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -15,6 +16,12 @@ using Vector = Eigen::VectorXd;
 
 inline std::span<double> span_of(Vector& x) { return {x.data(), x.data() + x.size()}; }
 inline std::span<const double> span_of(const Vector& x) { return {x.data(), x.data() + x.size()}; }
+
+/// Of each row.
+inline Vector standard_deviations(const Matrix& draws) {
+  return (draws.colwise() - draws.rowwise().mean()).rowwise().norm() /
+         std::sqrt(static_cast<double>(draws.cols()));
+}
 
 Matrix product(const Matrix& a, const Matrix& b);
 /// a' b.

@@ -20,6 +20,10 @@ ChainDensity::ChainDensity(const SampledModel& model, const DeviceOptions& devic
   if (model.noncentred.empty()) return;
   machine_->keep(model.message.mean);
   machine_->keep(model.message.precision);
+  if (!model.joint.empty()) {
+    machine_->keep(model.message.joint_mean);
+    machine_->keep(model.message.joint_precision);
+  }
   add(&ChainDensity::to_model_, model.to_model);
   add(&ChainDensity::to_sampler_, model.to_sampler);
   add(&ChainDensity::likelihood_gradient_, model.likelihood_gradient);
@@ -34,6 +38,10 @@ void ChainDensity::set(const Messages& messages) {
   if (model_->noncentred.empty()) return;
   machine_->write(model_->message.mean, tensor(span_of(messages.mean), {size()}));
   machine_->write(model_->message.precision, tensor(span_of(messages.precision), {size()}));
+  if (model_->joint.empty()) return;
+  const std::span rows(messages.joint_precision.data(), size() * most_joint);
+  machine_->write(model_->message.joint_mean, tensor(span_of(messages.joint_mean), {size()}));
+  machine_->write(model_->message.joint_precision, tensor(rows, {size(), most_joint}));
 }
 
 void ChainDensity::run(Job& job, const Vector& point, const Vector& nudge) {

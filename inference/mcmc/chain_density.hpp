@@ -13,10 +13,16 @@ namespace ppl::mcmc {
 
 /// The Gaussian message to each coordinate. Those that are not non-centred have zeros.
 struct Messages {
-  static Messages none(Index size) { return {Vector::Zero(size), Vector::Zero(size)}; }
+  static Messages none(Index size) {
+    return {Vector::Zero(size), Vector::Zero(size), Vector::Zero(size),
+            Matrix::Zero(most_joint, size)};
+  }
 
   Vector mean;
   Vector precision;
+  Vector joint_mean;
+  /// A coordinate's column begins with its row of the matrix of the vector that it is part of.
+  Matrix joint_precision;
 };
 
 class ChainDensity {

@@ -9,8 +9,7 @@ namespace ppl::mcmc {
 Spread::Spread(ChainDensity& density, Matrix draws) {
   for (auto draw : draws.colwise()) draw = density.to_sampler(draw);
   centre = draws.rowwise().mean();
-  scales =
-      (draws.colwise() - centre).rowwise().norm() / std::sqrt(static_cast<double>(draws.cols()));
+  scales = standard_deviations(draws);
 }
 
 Climb climb(ChainDensity& density, const Vector& start, const Vector& scales) {

@@ -14,8 +14,9 @@ namespace {
 /// The compiler counts the additions that an op is worth, and vector instructions do several at
 /// once.
 constexpr double additions_per_operation = 5;
-/// What it takes to start an op, however few its elements.
-constexpr double operations_to_start = 8;
+/// What it takes to start an op, however few its elements. Single numbers have a quicker way.
+constexpr double operations_to_start = 20;
+constexpr double operations_to_start_scalar = 3;
 
 double work_of_graph(const Tensors& results, const NodeSet* varying) {
   double work = 0;
@@ -24,7 +25,8 @@ double work_of_graph(const Tensors& results, const NodeSet* varying) {
     if (x->op == Op::Scan) {
       work += static_cast<double>(x->body().steps.size) * work_of_graph(x->body().results, nullptr);
     } else if (const double additions = ppl::work_of(x); additions > 0) {
-      work += operations_to_start + additions / additions_per_operation;
+      work += (x.size() > 1 ? operations_to_start : operations_to_start_scalar) +
+              additions / additions_per_operation;
     }
   }
   return work;
@@ -50,8 +52,8 @@ double SamplingCost::leapfrog(std::int64_t rank) const {
 }
 
 std::int64_t SamplingCost::most_rank() const {
-  const double affordable = std::max(gradient, 2e4) / static_cast<double>(unknowns);
-  return std::min(unknowns, std::clamp<std::int64_t>(std::llround(affordable), 8, highest_rank));
+  const double affordable = std::max(gradient / 2, 2e4) / static_cast<double>(unknowns);
+  return std::min(unknowns, std::clamp<std::int64_t>(std::llround(affordable), 5, highest_rank));
 }
 
 std::int64_t SamplingCost::adaptation_draws() const {
@@ -67,6 +69,14 @@ int SamplingCost::mode_searches() const {
   return unknowns > most_unknowns ? 0 : static_cast<int>(std::min(affordable, 12.0));
 }
 
+int SamplingCost::ridge_walks() const {
+  constexpr double moves_per_walk = 400;
+  // A move of L-BFGS costs about as much as a mass matrix of this rank.
+  constexpr std::int64_t rank = 100;
+  return static_cast<int>(
+      std::clamp(cheap_work / 4 / (moves_per_walk * leapfrog(rank)), 1.0, 64.0));
+}
+
 std::int64_t SamplingCost::warmup(int chains) const {
   const std::int64_t pooled = least_run() > most_work / 4 ? 600 : 1000;
   return std::max<std::int64_t>(pooled / chains, 150);
@@ -74,7 +84,8 @@ std::int64_t SamplingCost::warmup(int chains) const {
 
 double SamplingCost::least_run() const {
   constexpr double iterations = 1600;
-  const double leapfrogs = std::clamp(2 * std::sqrt(static_cast<double>(unknowns)), 8.0, 256.0);
+  // On independent normals, a trajectory grows with the fourth root of the dimension.
+  const double leapfrogs = 4 * std::pow(static_cast<double>(unknowns), 0.25);
   return iterations * leapfrogs * leapfrog(0);
 }
 

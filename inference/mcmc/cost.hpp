@@ -26,6 +26,8 @@ struct SamplingCost {
   std::int64_t adaptation_draws() const;
   /// The starts of the search for other modes.
   int mode_searches() const;
+  /// The coordinates in which to look for an endless ridge.
+  int ridge_walks() const;
   /// Iterations of each chain.
   std::int64_t warmup(int chains) const;
   /// Of the shortest run that could pass the checks, if the posterior is of ordinary difficulty.

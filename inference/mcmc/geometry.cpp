@@ -4,51 +4,10 @@
 #include <cmath>
 #include <utility>
 
+#include "inference/mcmc/messages.hpp"
+
 namespace ppl::mcmc {
 namespace {
-
-using Array = Eigen::ArrayXd;
-
-Array standard_deviations(const Matrix& draws) {
-  return (draws.colwise() - draws.rowwise().mean()).rowwise().norm() /
-         std::sqrt(static_cast<double>(draws.cols()));
-}
-
-/// A message's precision is the curvature of the terms after the latent's prior, with all else held
-/// fixed. Moving every element at once, by random signs, gives them all (Hutchinson's estimator). A
-/// regression across draws would give the marginal precision, which is far too low for group
-/// effects that share an intercept.
-Messages fit_messages(ChainDensity& density, const Matrix& draws, RandomBits bits) {
-  constexpr Index most_probes = 48;
-  const Index size = density.size();
-  if (density.model().noncentred.empty()) return Messages::none(size);
-
-  const Array sd = standard_deviations(draws);
-  const Index probes = std::min(most_probes, draws.cols());
-  Array centre = Array::Zero(size);
-  Array slope = centre;
-  Array curvature = centre;
-  double count = 0;
-  for (Index probe = 0; probe < probes; ++probe) {
-    const Vector draw = draws.col(probe * draws.cols() / probes);
-    const Vector position = density.to_sampler(draw);
-    const Array nudge = sd.unaryExpr([&](double x) { return bits.coin() ? x / 4 : -x / 4; });
-    const Array here = density.likelihood_gradient(position, Vector::Zero(size));
-    const Array there = density.likelihood_gradient(position, nudge.matrix());
-    if (!here.allFinite() || !there.allFinite()) continue;
-    centre += draw.array();
-    slope += here;
-    curvature += (here - there) / nudge;
-    ++count;
-  }
-
-  // A likelihood that is nearly straight would put its message's mean far away.
-  constexpr double farthest_mean = 5;
-  const Array precision = curvature.max(slope.abs() / (farthest_mean * sd)) / count;
-  const Array mean = (centre + slope / precision) / count;
-  const auto is_sound = mean.isFinite() && precision.isFinite();
-  return {is_sound.select(mean, 0), is_sound.select(precision, 0)};
-}
 
 /// The draws in the sampler's coordinates, and the gradients there.
 std::pair<Matrix, Matrix> positions_and_gradients(ChainDensity& density, const Matrix& draws) {

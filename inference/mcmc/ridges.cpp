@@ -29,15 +29,16 @@ bool stays_level(ChainDensity& density, const Point& home, Vector scales, Index 
 
 }  // namespace
 
-std::optional<Index> level_ridge(ChainDensity& density, const Matrix& draws) {
-  constexpr Index most_walks = 64;
-  const SampledModel& model = density.model();
+std::optional<Index> level_ridge(ChainDensity& density, const Matrix& draws, int most_walks) {
+  // Each latent's first element comes before any second one.
   std::vector<Index> flat;
-  for (const Segment& segment : model.coordinates.segments) {
-    const Distribution& prior = model.prior->at(segment.site).distribution;
-    if (!prior.traits().improper) continue;
-    for (Index i = 0; i < segment.size && std::ssize(flat) < most_walks; ++i)
-      flat.push_back(segment.first + i);
+  const SampledModel& model = density.model();
+  for (Index i = 0; i < most_walks; ++i) {
+    for (const Segment& segment : model.coordinates.segments) {
+      const bool is_flat = model.prior->at(segment.site).distribution.traits().improper;
+      if (is_flat && i < segment.size && std::ssize(flat) < most_walks)
+        flat.push_back(segment.first + i);
+    }
   }
   if (flat.empty()) return std::nullopt;
 

@@ -10,6 +10,6 @@ namespace ppl::mcmc {
 
 /// A coordinate that the other latents can follow to any distance from the guide's `draws`, while
 /// the density stays level. The ridge may be curved, as that of a product is.
-std::optional<Index> level_ridge(ChainDensity& density, const Matrix& draws);
+std::optional<Index> level_ridge(ChainDensity& density, const Matrix& draws, int most_walks);
 
 }  // namespace ppl::mcmc

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
+#include <string>
 #include <utility>
 
 #include "effects/density.hpp"
@@ -69,24 +71,38 @@ class Noncentring : public Handler {
   }
 
   NamedTensors changed;
+  std::set<std::string> reads_joint;
 
  private:
-  std::optional<Transform> map_for(const Site& site) const {
+  GaussianMessage message_to(const Segment& segment, const Shape& shape) const {
+    const GaussianMessage& all = model_->message;
+    GaussianMessage own{part_of(all.mean, segment, shape), part_of(all.precision, segment, shape)};
+    if (shape.empty() || shape.back().size > most_joint) return own;
+    const Tensor rows = slice(all.joint_precision, 0, segment.first, segment.first + segment.size);
+    Shape matrices = shape;
+    matrices.push_back(shape.back());
+    own.joint_mean = part_of(all.joint_mean, segment, shape);
+    own.joint_precision = reshape(slice(rows, 1, 0, shape.back().size), matrices);
+    return own;
+  }
+
+  std::optional<Transform> map_for(const Site& site) {
     const Segment* segment = model_->coordinates.find(site.name);
     // A latent's scale would weight the Jacobian too, and so change the posterior.
     if (segment == nullptr || site.kind != Site::Kind::Latent || site.space != Site::Space::Own ||
         uniform_value(site.scale) != 1 || innermost_handler<LoopBody>() != nullptr)
       return std::nullopt;
     const Shape& shape = site.value.shape();
-    std::optional<Transform> map = site.distribution.density().noncentring(
-        {part_of(model_->message.mean, *segment, shape),
-         part_of(model_->message.precision, *segment, shape)});
+    const GaussianMessage message = message_to(*segment, shape);
+    std::optional<Transform> map = site.distribution.density().noncentring(message);
     if (!map) return std::nullopt;
 
     const Tensor probe = (*map)(ones(shape, DType::Float64));
     const bool follows_summed_out = std::ranges::any_of(topological_order({probe}), [](auto& x) {
       return x->op == Op::Variable && x->attributes.role == Role::Temporary;
     });
+    if (message.joint_precision.defined() && depends_on(probe, message.joint_precision))
+      reads_joint.insert(site.name);
     return depends_on(probe, model_->point) && !follows_summed_out ? map : std::nullopt;
   }
 
@@ -135,7 +151,10 @@ SampledModel::SampledModel(const Model& model, FitOptions options)
   point = vector("the chain's position", Role::Minibatch);
   nudge = vector("a move of the latents", Role::Minibatch);
   message = {vector("the means of the messages", Role::Parameter),
-             vector("the precisions of the messages", Role::Parameter)};
+             vector("the precisions of the messages", Role::Parameter),
+             vector("the means of the joint messages", Role::Parameter),
+             variable("the precisions of the joint messages", Role::Parameter, DType::Float64,
+                      {coordinates.size, most_joint})};
 
   const Isolation isolation;
   const Scope holding{HeldValues(held)};
@@ -156,7 +175,10 @@ SampledModel::SampledModel(const Model& model, FitOptions options)
   if (forwards.changed.empty()) return;
 
   for (const Segment& segment : coordinates.segments) {
-    if (forwards.changed.contains(segment.site)) noncentred.push_back(segment);
+    if (!forwards.changed.contains(segment.site)) continue;
+    noncentred.push_back(segment);
+    if (forwards.reads_joint.contains(segment.site))
+      joint.emplace_back(segment, forwards.changed.at(segment.site).size(-1));
   }
   to_model = program_computing({forwards.changed_point()}, /*repeats=*/true);
   Noncentring backwards(*this, Noncentring::From::Model);

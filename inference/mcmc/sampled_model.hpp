@@ -7,7 +7,9 @@
 // narrower, and centred where its data are, and no funnel is left at either end.
 #pragma once
 
+#include <cstdint>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "compile/compile.hpp"
@@ -16,6 +18,9 @@
 #include "ppl/fit_options.hpp"
 
 namespace ppl::mcmc {
+
+/// The longest vectors that are sent a joint message.
+inline constexpr std::int64_t most_joint = 8;
 
 struct SampledModel {
   /// Throws `Error` if the model has no real latent, or its density is random.
@@ -27,8 +32,11 @@ struct SampledModel {
   Coordinates coordinates;
   /// The segments whose coordinates differ between the two systems.
   std::vector<Segment> noncentred;
+  /// Those of them that read joint messages, with the length of their vectors.
+  std::vector<std::pair<Segment, std::int64_t>> joint;
 
-  // The inputs of the programs. All but the params are vectors over the coordinates.
+  // The inputs of the programs. All but the params are vectors over the coordinates, and the joint
+  // precisions have a row of `most_joint` for each.
   Tensor point;
   Tensor nudge;
   GaussianMessage message;

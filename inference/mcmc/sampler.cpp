@@ -48,7 +48,8 @@ bool suits(const SamplerState& state, Index size, std::int64_t plates) {
              state.pivots, [&](const Pivot& each) { return each.plate < plates; }) &&
          (state.stage == Stage::Starting ||
           (std::ranges::all_of(state.chains, is_placed) && messages.mean.size() == size &&
-           messages.precision.size() == size && mass.scales.size() == size &&
+           messages.precision.size() == size && messages.joint_mean.size() == size &&
+           messages.joint_precision.size() == size * most_joint && mass.scales.size() == size &&
            mass.directions.size() == size * mass.variances.size() &&
            state.peaks.size() == size * state.peaks.cols()));
 }

@@ -17,8 +17,12 @@ constexpr std::int64_t most_thinning = 64;
 /// The aims lie beyond the bounds of the checks, so that a run seldom ends just on one.
 bool meets_aims(const Standing& now) {
   const bool has_work_to_spare = now.total_work + now.sampling_work < most_work / 2;
+  // Among many estimates some are far out by chance, so each must be more precise.
+  const bool needs_more = now.unknowns > 50 && now.total_work + now.sampling_work < most_work / 4;
   const ChainDiagnostics& found = now.diagnostics;
-  return found.ess.front().value >= (has_work_to_spare ? 1000 : 500) &&
+  return found.ess.front().value >= (needs_more          ? 2000
+                                     : has_work_to_spare ? 1000
+                                                         : 500) &&
          found.r_hat.front().value <= (has_work_to_spare ? 1.01 : 1.015) && found.bfmi >= 0.3;
 }
 

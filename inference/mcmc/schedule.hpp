@@ -21,6 +21,7 @@ double target_acceptance(int divergent_attempts);
 /// Where sampling stands when its draws are reviewed.
 struct Standing {
   const ChainDiagnostics& diagnostics;
+  std::int64_t unknowns = 0;
   /// Of each chain: the iterations since warm-up, and those that would fill the store.
   std::int64_t iterations = 0;
   std::int64_t iterations_when_full = 0;

@@ -71,7 +71,7 @@ void Sampler::leave_guide() {
   const Modes modes = find_modes(density(), draws, cost_.mode_searches(), bits_.fork(-1));
   const bool may_be_exact = commitment_ == Commitment::Optional && modes.peaks.size() == 0 &&
                             looks_independent_normal(density(), draws);
-  if (const std::optional<Index> ridge = level_ridge(density(), draws)) {
+  if (const std::optional<Index> ridge = level_ridge(density(), draws, cost_.ridge_walks())) {
     next.has_ridge = true;
     next.ridge = *ridge;
   }
@@ -154,6 +154,7 @@ void Sampler::review() {
   align();
   const auto decision_from = [&](const ChainDiagnostics& diagnostics) {
     return decide({.diagnostics = diagnostics,
+                   .unknowns = size(),
                    .iterations = state_.length,
                    .iterations_when_full = capacity() * state_.thinning,
                    .must_fill = settings_.draws.has_value(),

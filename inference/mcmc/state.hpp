@@ -58,6 +58,8 @@ struct SamplerState {
     visit("seconds", seconds);
     visit("message_means", geometry.messages.mean);
     visit("message_precisions", geometry.messages.precision);
+    visit("joint_message_means", geometry.messages.joint_mean);
+    visit("joint_message_precisions", geometry.messages.joint_precision);
     visit("scales", geometry.mass.scales);
     visit("directions", geometry.mass.directions);
     visit("variances", geometry.mass.variances);

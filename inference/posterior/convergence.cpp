@@ -23,11 +23,13 @@ double normal_quantile(double probability, double start) {
 
 }  // namespace
 
-double quantile_of(std::span<const double> sorted, double probability) {
-  const double place = probability * static_cast<double>(sorted.size() - 1);
-  const auto below = static_cast<std::size_t>(place);
-  const double beyond = place - static_cast<double>(below);
-  return beyond == 0 ? sorted[below] : std::lerp(sorted[below], sorted[below + 1], beyond);
+double quantile_of(std::span<double> values, double probability) {
+  const double place = probability * static_cast<double>(values.size() - 1);
+  const auto below = values.begin() + static_cast<std::ptrdiff_t>(place);
+  std::ranges::nth_element(values, below);
+  const double beyond = place - std::floor(place);
+  return beyond == 0 ? *below
+                     : std::lerp(*below, *std::min_element(below + 1, values.end()), beyond);
 }
 
 ConvergenceCheck::ConvergenceCheck(std::int64_t chains, std::int64_t per_chain)

@@ -46,7 +46,7 @@ class ConvergenceCheck {
   std::vector<double> series_;
 };
 
-/// Interpolates between the two nearest values, as NumPy does by default.
-double quantile_of(std::span<const double> sorted, double probability);
+/// Interpolates between the two nearest values, as NumPy does by default. It reorders them.
+double quantile_of(std::span<double> values, double probability);
 
 }  // namespace ppl

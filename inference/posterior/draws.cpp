@@ -125,7 +125,6 @@ Tensor Draws::per_element(std::int64_t statistics, const Summarise& summarise) {
 Tensor Draws::quantiles(const std::vector<double>& probabilities) {
   check_probabilities(probabilities);
   return per_element(std::ssize(probabilities), [&](std::span<double> own, std::span<double> into) {
-    std::ranges::sort(own);
     std::ranges::transform(probabilities, into.begin(),
                            [&](double p) { return quantile_of(own, p); });
   });

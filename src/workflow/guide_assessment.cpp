@@ -18,7 +18,6 @@ namespace {
 
 /// A standard deviation that is 15% too small.
 constexpr double harmful_factor = 1 / 0.85;
-constexpr double worst_usable_k = 0.7;
 /// The checks have errors of their own, so a guide is good only well within the bounds.
 constexpr double most_good_severity = 2.0 / 3;
 constexpr double most_good_factor = 1.1;
@@ -75,10 +74,10 @@ std::string faults_of(const Diagnostics& found, const Outputs& outputs) {
     if (each.severity() > 1) faults.push_back(described(each, outputs));
   }
   if (!faults.empty()) return "by importance sampling, " + listed(faults);
-  if (!found.corrections.empty() || !(found.pareto_k > worst_usable_k)) return "";
+  if (!found.corrections.empty() || !found.pareto_k) return "";
   return fmt::format(
-      "the posterior has mass where the guide has next to none (Pareto k-hat is {:.2f}), so means "
-      "and intervals may be far off",
+      "the guide is too far from the posterior for importance sampling to correct it (Pareto k-hat "
+      "is {:.2f}), so means and intervals may be far off",
       *found.pareto_k);
 }
 

@@ -59,6 +59,45 @@ def test_an_intercept_that_group_effects_share(fit, csv):
     assert results.sd("a") == pytest.approx((0.01 + groups / (1 + 1 / each)) ** -0.5, rel=0.1)
 
 
+def by_quadrature(y, covariance_at, grid):
+    """The posterior mean and sd of a scale with a standard half-normal prior, given normal data."""
+    logs = [stats.multivariate_normal(cov=covariance_at(s)).logpdf(y).sum() - s**2 / 2 for s in grid]
+    weights = np.exp(logs - np.max(logs))
+    mean = np.average(grid, weights=weights)
+    sd = np.sqrt(np.average((grid - mean) ** 2, weights=weights))
+    return pd.DataFrame({"mean": mean, "sd": sd}, ["s"])
+
+
+def test_several_series_that_the_data_hardly_see(fit):
+    y = np.random.default_rng(0).normal(size=(3, 60))
+    model = "s ~ HalfNormal(1)\nh[unit, t] ~ Normal(0.9 * prev(h, t, 0), s)\ny ~ Normal(h, 1)"
+    results = Results(fit(f'data.y = {{ values = {y.tolist()}, dims = ["unit", "t"] }}\n' + code(model)))
+    root = np.linalg.inv(np.eye(60) - 0.9 * np.eye(60, k=-1))
+    grid = np.linspace(0.001, 0.6, 300)
+    check_right(results, by_quadrature(y, lambda s: s**2 * root @ root.T + np.eye(60), grid))
+    # Centred, its funnel would take a hundred times as many.
+    assert results.reliability == "good" and results.run["sampler"]["gradients"] < 300_000
+
+
+def test_varying_coefficients_that_the_data_see_in_one_direction(fit):
+    x = np.column_stack([np.ones(5), 100 + np.arange(5)])
+    y = np.random.default_rng(0).normal(size=(6, 5)) + np.arange(6)[:, None] / 4
+    data = (
+        f'data.y = {{ values = {y.tolist()}, dims = ["unit", "t"] }}\n'
+        f'data.X = {{ values = {x.tolist()}, dims = ["t", "coef"] }}\n'
+        'data.C = { values = [[1, 0], [0, 1e-4]], dims = ["coef", "coef\'"] }\n'
+    )
+    model = """
+s ~ HalfNormal(1)
+b[unit, coef] ~ MultivariateNormal(0, s^2 * C, coef)
+y ~ Normal(dot(X, b), 1)"""
+    results = Results(fit(data + code(model)))
+    spread = x @ np.diag([1, 1e-4]) @ x.T
+    grid = np.linspace(0.002, 3, 300)
+    check_right(results, by_quadrature(y, lambda s: s**2 * spread + np.eye(5), grid))
+    assert results.reliability == "good"
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_a_product_of_flat_latents_is_called_improper(case, seed):
     results, said = case(CASES / "improper", "--seed", seed)

@@ -52,3 +52,15 @@ def test_the_fields_of_a_record_are_matched_by_name(ppl, folder):
         status = file["attempts/0/optimizer/status"]
         status.attrs["fields"] = [*status.attrs["fields"][:-1], "since_removed"]
     assert "warning" not in resume(ppl, folder).stderr
+
+
+def test_stored_chains_give_their_summary_and_go_on(ppl, tmp_path):
+    """Two chains of 200 draws."""
+    folder = shutil.copytree(STORED / "format-2-nuts", tmp_path / "out")
+    summary = pd.read_csv(io.StringIO(ppl("summary", folder, "--csv").stdout))
+    check_closed_form(summary)
+    assert (summary["r_hat"] < 1.05).all()
+    ppl("fit", STORED / "spec.toml", "--out", folder, "--resume", "--draws", 1000)
+    run = json.loads((folder / "run.json").read_text())
+    assert (run["status"], run["sampler"]["chains"], run["draws"]) == ("converged", 2, 1000)
+    check_closed_form(pd.read_csv(folder / "summary.csv"))

@@ -7,8 +7,11 @@
 #include <map>
 #include <utility>
 
+#include "compile/simplify.hpp"
+#include "distributions/markov_chain.hpp"
 #include "graph/alignment.hpp"
 #include "graph/shapes.hpp"
+#include "ppl/grad.hpp"
 #include "ppl/ops.hpp"
 #include "ppl/scan.hpp"
 
@@ -78,6 +81,8 @@ class Recurrence {
   }
 
   PlateId time() const { return time_; }
+  /// Whether each element of a step depends on that element of the step before, and on no other.
+  bool is_first_order() const { return lags_.size() == 1 && !mixes_elements_; }
 
   /// Calls `use` with an evaluator in which the subject is `self`, for all steps at once.
   template <class Use>
@@ -140,6 +145,9 @@ class Recurrence {
                                       time_, context_->inputs);
     }
     Array value = inner.Evaluator::evaluate_any(expr);
+    mixes_elements_ |=
+        expr.kind == Expr::Kind::Index ||
+        (find_function(expr) != nullptr && find_function_of_kind<Elementwise>(expr) == nullptr);
     if (!value.has(time_) || mixes_steps(expr)) {
       fail(expr.place,
            fmt::format(R"(this would make a step of "{}" depend on later ones)", name_));
@@ -188,6 +196,7 @@ class Recurrence {
   std::string name_;
   PlateId time_ = 0;
   std::vector<const Expr*> lags_;
+  bool mixes_elements_ = false;
   /// For each lag, its value at the first step, and at all steps.
   std::map<const Expr*, Array> first_steps_, lagged_;
   /// The inputs, which are the largest subexpressions that do not mention the subject: as
@@ -222,6 +231,23 @@ class AutoregressiveDensity : public Distribution::Density {
           own.places = places;
           return DistributionCall(*call_, step).over(batch_).sample(own);
         });
+  }
+
+  std::optional<Transform> noncentring(const GaussianMessage& message) const override {
+    if (!recurrence_->is_first_order() || event_rank() > 0 || !support().is_unconstrained())
+      return std::nullopt;
+    const Tensor& values = message.mean;
+    const std::optional<Standardized> form = conditional(values).density().standardized();
+    if (!form || !form->transform->is_affine()) return std::nullopt;
+    const Tensor origin = zeros(values.shape(), values.dtype());
+    const Tensor scale = origin + exp(form->transform->log_jacobian(origin));
+    const Tensor onward = simplify({grad(sum(form->transform(origin)), values)}).front();
+    if (depends_on(onward, values) || depends_on(scale, values)) return std::nullopt;
+
+    const int axis = self_.axis_of(recurrence_->time());
+    const Tensor slope = slice(pad(onward, axis, 1, 0), axis, 0, values.size(axis));
+    const Tensor intercept = conditional(origin).density().standardized().value().transform(origin);
+    return onto_product(LinearChain{slope, intercept, scale, axis}, message);
   }
 
  private:
