@@ -84,8 +84,7 @@ std::int64_t SamplingCost::warmup(int chains) const {
 
 double SamplingCost::least_run() const {
   constexpr double iterations = 1600;
-  // On independent normals, a trajectory grows with the fourth root of the dimension.
-  const double leapfrogs = 4 * std::pow(static_cast<double>(unknowns), 0.25);
+  const double leapfrogs = std::max(2 * std::sqrt(static_cast<double>(unknowns)), 8.0);
   return iterations * leapfrogs * leapfrog(0);
 }
 

@@ -1,5 +1,6 @@
 // What sampling costs, and what it may cost. All is counted in operations and never timed, so a
-// seed gives the same decisions on any machine. A billion of them take about a second on one core.
+// seed gives the same decisions on any machine. A billion of them take one or two seconds on one
+// core.
 #pragma once
 
 #include <cstdint>
@@ -32,7 +33,7 @@ struct SamplingCost {
   std::int64_t warmup(int chains) const;
   /// Of the shortest run that could pass the checks, if the posterior is of ordinary difficulty.
   double least_run() const;
-  bool is_affordable() const { return least_run() <= most_work / 2; }
+  bool is_affordable() const { return least_run() <= 0.75 * most_work; }
 
   std::int64_t unknowns = 0;
   double gradient = 0;
