@@ -1,0 +1,25 @@
+data {
+  int<lower=1> rows;
+  int<lower=1> counties;
+  array[rows] int<lower=1, upper=counties> county;
+  matrix[rows, 2] x;
+  vector[rows] y;
+}
+parameters {
+  real<lower=0> sigma_alpha;
+  real<lower=0> sigma_y;
+  real mu_alpha;
+  vector[2] beta;
+  vector[counties] z;
+}
+transformed parameters {
+  vector[counties] alpha = mu_alpha + sigma_alpha * z;
+}
+model {
+  sigma_alpha ~ std_normal();
+  sigma_y ~ std_normal();
+  mu_alpha ~ normal(0, 10);
+  beta ~ normal(0, 10);
+  z ~ std_normal();
+  y ~ normal_id_glm(x, alpha[county], beta, sigma_y);
+}
