@@ -37,6 +37,7 @@ find_package(hwy CONFIG REQUIRED)
 find_package(fmt CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 find_package(Eigen3 3.4 CONFIG REQUIRED)
+find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
 
 include(cmake/targets.cmake)
 
@@ -52,7 +53,7 @@ if(NOT PROJECT_IS_TOP_LEVEL)
   # The other project's warnings pass over our headers.
   set_target_properties(ppl_core PROPERTIES INTERFACE_SYSTEM_INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/include)
 endif()
-target_link_libraries(ppl_core PRIVATE hwy::hwy spdlog::spdlog Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(ppl_core PRIVATE hwy::hwy spdlog::spdlog Threads::Threads ${UTF8PROC_LIBRARY} ${CMAKE_DL_LIBS})
 
 # Code that is mapped counts as resident, so a program leaves out what it never calls.
 if(PROJECT_IS_TOP_LEVEL)

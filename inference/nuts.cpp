@@ -1,6 +1,6 @@
 #include "ppl/nuts.hpp"
 
-#include "inference/mcmc/sampled_fit.hpp"
+#include "inference/sampled_fit.hpp"
 #include "ppl/error.hpp"
 
 namespace ppl {

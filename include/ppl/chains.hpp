@@ -41,7 +41,7 @@ struct ChainDiagnostics {
   bool disagree() const { return !(r_hat.front().value <= most_r_hat); }
   bool are_too_short() const { return !(ess.front().value >= least_ess); }
   bool diverge() const { return divergent_share() > most_divergent_share; }
-  bool miss_energies() const { return !(bfmi >= least_bfmi); }
+  bool miss_energies() const { return bfmi < least_bfmi; }
   Reliability reliability() const {
     const bool fails = disagree() || are_too_short() || diverge() || miss_energies() || ridge;
     return fails ? Reliability::Poor : Reliability::Good;

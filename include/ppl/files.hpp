@@ -56,6 +56,7 @@ LabelledMatrix read_matrix(const std::filesystem::path& path, const ReadOptions&
                            const std::shared_ptr<Ranks>& ranks, Gaps gaps = Gaps::Refuse);
 
 /// A CSV or TSV file, perhaps gzipped.
-std::shared_ptr<const Table> read_table(const std::filesystem::path& file);
+std::shared_ptr<const Table> read_table(const std::filesystem::path& file,
+                                        const ReadOptions& options = {});
 
 }  // namespace ppl

@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "ppl/data.hpp"
 #include "ppl/ranks.hpp"
@@ -27,7 +28,7 @@ struct ReadOptions {
   /// A dataset of any HDF5 file, to be read as a plain matrix.
   std::string path{};
   /// What labels the genes: a column of `var`, a loom row attribute, or "id" for 10x. Empty takes
-  /// their symbols. In CSV, the name of a first column that holds labels though it has numbers.
+  /// their symbols. In CSV, the heading of the column that labels the rows, or "none".
   std::string labels{};
   /// Swaps rows and columns, where the format does not say which are the cells.
   bool transpose = false;
@@ -35,6 +36,23 @@ struct ReadOptions {
   std::int64_t memory_limit = DataBuilder::default_memory_limit;
   /// Keeps these rows alone, as far as the file has them.
   std::optional<RowRange> rows{};
+  /// One modality of a MuData file.
+  std::string modality{};
+
+  // For CSV and TSV.
+  /// Any name that iconv knows. Empty is UTF-8, or what a byte-order mark says.
+  std::string encoding{};
+  /// One character each. A `delimiter` of " " stands for any run of spaces.
+  std::string delimiter{};
+  std::string decimal{};
+  std::string thousands{};
+  /// The lines above the header, and whether there is one.
+  std::optional<int> skip{};
+  std::optional<bool> header{};
+  /// The texts that mean a gap, beside the empty one, in place of `NA` and its like.
+  std::optional<std::vector<std::string>> missing{};
+  /// The format of its dates, as for `strftime`. They become labels in ISO 8601.
+  std::string dates{};
 };
 
 /// Reads h5ad, loom, 10x HDF5 and 10x Matrix Market folders as cells by genes, and CSV, TSV and

@@ -20,7 +20,8 @@
 namespace ppl {
 
 /// An immutable list of strings, cheap to copy. A long one lives in a scratch file, so that a
-/// million cell names take no more memory than a few thousand.
+/// million cell names take no more memory than a few thousand. Texts that look alike, and differ
+/// only in their Unicode form or in their spaces, become one label.
 class Labels {
  public:
   Labels() = default;
@@ -38,8 +39,8 @@ class Labels {
   std::string operator[](std::int64_t index) const;
   std::vector<std::string> slice(std::int64_t begin, std::int64_t end) const;
 
-  /// The first position of `label`, by linear search.
-  std::optional<std::int64_t> find(std::string_view label) const;
+  /// The first position of that label, by linear search.
+  std::optional<std::int64_t> find(std::string_view text) const;
   bool operator==(const Labels& other) const;
 
  private:

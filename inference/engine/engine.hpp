@@ -170,6 +170,10 @@ class FitEngine {
   void allow_short(SubsampledPlate& plate);
   void adopt_new_parameters();
   void schedule_starts(std::size_t first);
+  void run_starts();
+  void fill(const Job& job, const Inputs& inputs, std::int64_t stream);
+  /// Throws `FitError` unless the first loss and gradient are those of the CPU. In gpu_check.cpp.
+  void check_against_cpu();
   LossAndGradients gradients_of(std::int64_t step);
   void forget_derived();
   StepStatus read_status() { return read_record<StepStatus>(machine_, status_); }
@@ -218,6 +222,7 @@ class FitEngine {
   std::vector<std::int64_t> sorted_rows_;
   std::int64_t steps_ = 0;
   bool has_warned_of_skips_ = false;
+  bool is_device_trusted_ = false;
 };
 
 }  // namespace ppl

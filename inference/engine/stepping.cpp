@@ -41,6 +41,14 @@ void check_rows(const DeclaredPlate& plate, std::span<const std::int64_t> rows,
 
 }  // namespace
 
+void FitEngine::fill(const Job& job, const Inputs& inputs, std::int64_t stream) {
+  minibatches_.fill(job, inputs);
+  feeds_.fill(job, inputs);
+  inputs.set(stream_, stream);
+  draw_feed_.fill(job, inputs, stream);
+  updates_.fill(inputs);
+}
+
 void FitEngine::run(Job& job, std::int64_t stream, std::size_t phases) {
   const bool is_step = &job == step_job_.get();
   const SubsampledPlate* partitioned =
@@ -48,11 +56,7 @@ void FitEngine::run(Job& job, std::int64_t stream, std::size_t phases) {
   const double all_rows =
       partitioned != nullptr ? total(*ranks(), double(partitioned->selected.size())) : 0;
   const auto feed = [&](const Inputs& inputs) {
-    minibatches_.fill(job, inputs);
-    feeds_.fill(job, inputs);
-    inputs.set(stream_, stream);
-    draw_feed_.fill(job, inputs, stream);
-    updates_.fill(inputs);
+    fill(job, inputs, stream);
     if (is_step && surroundings_) surroundings_->fill(inputs);
     if (partitioned != nullptr)
       inputs.set(partitioned->all_lengths, static_cast<std::int64_t>(all_rows));
@@ -63,7 +67,7 @@ void FitEngine::run(Job& job, std::int64_t stream, std::size_t phases) {
   machine_.resume(job, 1, phases);
 }
 
-Machine& FitEngine::started() {
+void FitEngine::run_starts() {
   for (const PendingStart& start : pending_starts_) {
     for (SubsampledPlate& plate : minibatches_.plates()) plate.select_in_order(0);
     SubsampledPlate* plate = start.plate.empty() ? nullptr : &minibatches_.at(start.plate);
@@ -73,6 +77,21 @@ Machine& FitEngine::started() {
     }
     // All ranks start from the same rows, but what runs next may read only their own.
     for (SubsampledPlate& each : minibatches_.plates()) each.select_own(0);
+  }
+}
+
+Machine& FitEngine::started() {
+  if (is_device_trusted_ || machine_.is_on_cpu() || !step_job_) {
+    run_starts();
+  } else {
+    try {
+      run_starts();
+      if (!machine_.is_on_cpu()) check_against_cpu();
+    } catch (const FitError& fault) {
+      machine_.abandon_gpu(fault);
+      run_starts();
+    }
+    is_device_trusted_ = true;
   }
   pending_starts_.clear();
   return machine_;

@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <optional>
+#include <random>
 
 #include "effects/density.hpp"
 #include "graph/shapes.hpp"
 #include "inference/guides/plates.hpp"
+#include "inference/mcmc/climb.hpp"
 #include "ppl/ops.hpp"
 
 namespace ppl::mcmc {
@@ -102,6 +103,8 @@ Vector as_vector(const Tensor& x) {
   return Eigen::Map<const Vector>(numbers.data(), std::ssize(numbers));
 }
 
+Matrix nearest_orthogonal(const Matrix& x) { return product(x, power(inner_products(x, x), -0.5)); }
+
 /// For each row a column of its own, with a high total score. Columns are traded in pairs for as
 /// long as that gains.
 std::vector<Index> best_assignment(const Matrix& scores) {
@@ -121,35 +124,64 @@ std::vector<Index> best_assignment(const Matrix& scores) {
   return chosen;
 }
 
-/// The largest group that leaves the density at `draw` as it is. Each is tried by its generators.
-SymmetryGroup symmetry_at(const Vector& draw, Index count, Components& components,
-                          ChainDensity& density) {
-  const auto height = [&](const Matrix& mixing) {
-    return density.at(density.to_sampler(components.mixed(draw, mixing))).log_density;
-  };
-  const Matrix identity = Matrix::Identity(count, count);
-  const double here = height(identity);
-  const auto keeps = [&](const Matrix& mixing) {
-    return std::abs(height(mixing) - here) < 1e-6 + 1e-8 * std::abs(here);
-  };
-  Matrix cycle(count, count);
-  cycle << identity.bottomRows(count - 1), identity.topRows(1);
-  Matrix swap = identity;
-  swap.row(0).swap(swap.row(1));
-  Matrix flip = identity;
-  flip(0, 0) = -1;
-  Matrix turn = identity;
-  turn.topLeftCorner(2, 2) << 0.8, -0.6, 0.6, 0.8;
+/// Tries mixings of the components on the density.
+struct Trial {
+  double height(const Vector& draw, const Matrix& mixing) const {
+    return density->at(density->to_sampler(components->mixed(draw, mixing))).log_density;
+  }
+  Matrix identity() const { return Matrix::Identity(count, count); }
 
-  if (!keeps(cycle) || !keeps(swap)) return SymmetryGroup::None;
-  const SymmetryGroup group = !keeps(flip)  ? SymmetryGroup::Permutations
-                              : keeps(turn) ? SymmetryGroup::Rotations
-                                            : SymmetryGroup::SignedPermutations;
-  // A symmetric posterior may have just one mode, as latents with no data of their own do. Sorting
-  // its components would be wrong. Copies are apart if the point midway between them is far lower.
-  constexpr double least_valley = 5;
-  const Matrix average = Matrix::Constant(count, count, 1 / static_cast<double>(count));
-  return height(average) < here - least_valley ? group : SymmetryGroup::None;
+  Matrix random_member(SymmetryGroup group, RandomBits& bits) const {
+    Matrix member = identity();
+    if (group == SymmetryGroup::Rotations) {
+      std::normal_distribution<double> normal;
+      for (double& entry : member.reshaped()) entry = normal(bits);
+      return nearest_orthogonal(member);
+    }
+    for (Index i = 0; i < count; ++i) {
+      if (group == SymmetryGroup::SignedPermutations && bits.coin()) member(i, i) = -1;
+      member.row(i).swap(member.row(static_cast<Index>(bits() % (i + 1))));
+    }
+    return member;
+  }
+
+  /// Whether random members of the group leave the density as it is, at draws from all through.
+  bool keeps_density(SymmetryGroup group, const Matrix& draws) const {
+    constexpr Index tries = 32;
+    RandomBits bits(0);
+    for (Index i = 0; i < tries; ++i) {
+      const Vector draw = draws.col(i * draws.cols() / tries);
+      const double here = height(draw, identity());
+      const double change = height(draw, random_member(group, bits)) - here;
+      if (!(std::abs(change) < 1e-6 + 1e-8 * std::abs(here))) return false;
+    }
+    return true;
+  }
+
+  /// A symmetric posterior may have just one mode, as latents with no data of their own do, and
+  /// sorting its components would be wrong. Copies are apart if the density is far lower midway
+  /// between a peak and its copy with two components swapped.
+  bool has_separate_copies(const Vector& peak) const {
+    constexpr double least_valley = 5;
+    const double top = height(peak, identity());
+    for (Index i = 0; i + 1 < count; ++i) {
+      Matrix midway = identity();
+      midway.block(i, i, 2, 2).setConstant(0.5);
+      if (height(peak, midway) < top - least_valley) return true;
+    }
+    return false;
+  }
+
+  ChainDensity* density;
+  Components* components;
+  Index count;
+};
+
+/// Elements that have observations of their own are no components, even if those are all alike.
+bool is_observed_along(const Plate& plate, const SampledModel& model) {
+  return std::ranges::any_of(model.prior->sites(), [&](const Site& site) {
+    return site.kind == Site::Kind::Observed && place_of(plate, site.plates) >= 0;
+  });
 }
 
 }  // namespace
@@ -190,7 +222,7 @@ Vector Components::aligned(const Vector& draw, const Pivot& pivot) {
   if (pivot.group == SymmetryGroup::Rotations) {
     // Orthogonal Procrustes. A little of the identity decides directions that the pivot lacks.
     const Matrix cross = all + 1e-4 * all.norm() * Matrix::Identity(count_, count_);
-    return mixed(draw, product(cross, power(inner_products(cross, cross), -0.5)));
+    return mixed(draw, nearest_orthogonal(cross));
   }
 
   Matrix signable = Matrix::Zero(count_, count_);
@@ -228,10 +260,21 @@ std::vector<Pivot> find_pivots(ChainDensity& density, const Matrix& draws) {
   const std::vector<Plate> plates = plates_of_latents(density.model());
   for (std::int64_t number = 0; number < std::ssize(plates); ++number) {
     const std::int64_t count = plates[number].size();
-    if (count < 2 || count > most_components) continue;
+    if (count < 2 || count > most_components || is_observed_along(plates[number], density.model()))
+      continue;
     Components components(density.model(), plates[number]);
-    const SymmetryGroup group = symmetry_at(draws.rightCols(1), count, components, density);
-    if (group != SymmetryGroup::None)
+    const Trial trial{&density, &components, count};
+    SymmetryGroup group = SymmetryGroup::None;
+    for (const SymmetryGroup larger :
+         {SymmetryGroup::Permutations, SymmetryGroup::SignedPermutations,
+          SymmetryGroup::Rotations}) {
+      if (!trial.keeps_density(larger, draws)) break;
+      group = larger;
+    }
+    if (group == SymmetryGroup::None) continue;
+    const Point peak =
+        climb(density, density.to_sampler(draws.rightCols(1)), Spread(density, draws).scales).point;
+    if (trial.has_separate_copies(density.to_model(peak.position)))
       pivots.push_back({number, group, components.weighted_features(draws, group)});
   }
   return pivots;

@@ -79,7 +79,9 @@ int SamplingCost::ridge_walks() const {
 
 std::int64_t SamplingCost::warmup(int chains) const {
   const std::int64_t pooled = least_run() > most_work / 4 ? 600 : 1000;
-  return std::max<std::int64_t>(pooled / chains, 150);
+  // Even one chain has soon seen enough of a few unknowns.
+  const std::int64_t enough = std::max<std::int64_t>(4 * unknowns, 250);
+  return std::max<std::int64_t>(std::min(pooled / chains, enough), 150);
 }
 
 double SamplingCost::least_run() const {

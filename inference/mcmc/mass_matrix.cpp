@@ -83,7 +83,12 @@ MassMatrix fit_mass_matrix(Matrix draws, Matrix gradients, Index most_rank) {
   const auto spread = [&](const Matrix& x) -> Eigen::ArrayXd {
     return inner_products(found, x.rightCols(held_out)).rowwise().norm();
   };
-  const Eigen::ArrayXd variances = spread(draws) / spread(gradients);
+  // A long direction may be curved, as a rotation of factors is, and a straight step far along it
+  // diverges. Its steep gradients show that, and bound how much it is stretched.
+  constexpr double most_steepness = 2.5;
+  const Eigen::ArrayXd steepness = spread(gradients).square() / static_cast<double>(held_out);
+  const Eigen::ArrayXd variances =
+      (spread(draws) / spread(gradients)).min((most_steepness / steepness).max(1));
   const Eigen::ArrayXd sizes = variances.log().abs();
 
   std::vector<Index> kept(found.cols());

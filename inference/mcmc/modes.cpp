@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <optional>
 #include <random>
 #include <utility>
@@ -14,7 +15,7 @@ namespace ppl::mcmc {
 namespace {
 
 // In nats.
-/// A mode that is lower than the highest by this much holds too little mass to matter.
+/// A mode whose mass is this far below the greatest does not matter.
 constexpr double most_depth_below = 10;
 constexpr double least_valley = 2;
 constexpr double same_height = 1e-4;
@@ -30,6 +31,38 @@ bool are_parted(ChainDensity& density, const Point& a, const Point& b) {
     return density.at(a.position + share * (b.position - a.position)).log_density <
            std::min(a.log_density, b.log_density) - least_valley;
   });
+}
+
+/// By Laplace's approximation without correlations. A low mode may be wide, and hold the most.
+double log_mass(ChainDensity& density, const Point& peak, const Vector& scales) {
+  double mass = peak.log_density;
+  for (Index i = 0; i < scales.size(); ++i) {
+    const double step = 1e-3 * scales[i];
+    const Point beside = density.at(peak.position + step * Vector::Unit(scales.size(), i));
+    const double curvature = (peak.gradient[i] - beside.gradient[i]) / step;
+    mass +=
+        curvature > 0 && std::isfinite(curvature) ? -std::log(curvature) / 2 : std::log(scales[i]);
+  }
+  return mass;
+}
+
+/// Swapping, negating or rotating several latents keeps their sum of squares. Two modes of just one
+/// latent are both part of the answer, however alike.
+bool are_copies(ChainDensity& density, const Point& a, const Point& b) {
+  if (std::abs(a.log_density - b.log_density) > same_height) return false;
+  Eigen::ArrayXd x = density.to_model(a.position);
+  Eigen::ArrayXd y = density.to_model(b.position);
+  const SampledModel& model = density.model();
+  for (const Segment& segment : model.coordinates.segments) {
+    // The coordinates of a simplex or a matrix do not follow their elements.
+    if (model.prior->at(segment.site).distribution.support().kind != Support::Kind::Reals)
+      y.segment(segment.first, segment.size) = x.segment(segment.first, segment.size);
+  }
+  constexpr double slack = 0.02;
+  const Eigen::ArrayXd moves = (x - y).abs();
+  const auto has_moved = moves > slack * moves.maxCoeff();
+  return has_moved.count() > 1 && std::abs(has_moved.select(x.square() - y.square(), 0).sum()) <
+                                      slack * moves.square().sum();
 }
 
 /// Each latent starts near the origin, or at `home`, or at its mirror image.
@@ -60,13 +93,11 @@ Modes find_modes(ChainDensity& density, const Matrix& draws, int starts, RandomB
   for (int start = 0; start < starts; ++start) {
     const std::optional<Point> peak = maximum_from(
         density, random_start(density.model().coordinates, home->position, bits), scales);
-    if (!peak || peak->log_density < home->log_density - most_depth_below) continue;
+    if (!peak) continue;
     const auto is_apart = [&](const Point& known) { return are_parted(density, known, *peak); };
-    const auto is_as_high = [&](const Point& known) {
-      return std::abs(known.log_density - peak->log_density) < same_height;
-    };
+    const auto is_copy = [&](const Point& known) { return are_copies(density, known, *peak); };
     if (!std::ranges::all_of(peaks, is_apart)) continue;
-    if (std::ranges::any_of(peaks, is_as_high)) {
+    if (std::ranges::any_of(peaks, is_copy)) {
       modes.has_copies = true;
     } else {
       peaks.push_back(*peak);
@@ -74,14 +105,16 @@ Modes find_modes(ChainDensity& density, const Matrix& draws, int starts, RandomB
   }
   if (peaks.size() == 1) return modes;
 
-  std::ranges::stable_sort(peaks, std::greater(), &Point::log_density);
-  const double least = peaks.front().log_density - most_depth_below;
-  std::erase_if(peaks, [&](const Point& peak) { return peak.log_density < least; });
-  modes.peaks.resize(density.size(), std::ssize(peaks));
-  modes.heights.resize(std::ssize(peaks));
-  for (Index i = 0; i < std::ssize(peaks); ++i) {
-    modes.peaks.col(i) = density.to_model(peaks[i].position);
-    modes.heights[i] = peaks[i].log_density;
+  std::multimap<double, Vector, std::greater<>> by_mass;
+  for (const Point& peak : peaks)
+    by_mass.emplace(log_mass(density, peak, scales), density.to_model(peak.position));
+  by_mass.erase(by_mass.upper_bound(by_mass.begin()->first - most_depth_below), by_mass.end());
+  if (by_mass.size() == 1 && by_mass.begin()->second == modes.home) return modes;
+  modes.peaks.resize(density.size(), std::ssize(by_mass));
+  modes.masses.resize(std::ssize(by_mass));
+  for (Index i = 0; const auto& [mass, peak] : by_mass) {
+    modes.peaks.col(i) = peak;
+    modes.masses[i++] = mass;
   }
   return modes;
 }

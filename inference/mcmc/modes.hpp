@@ -7,14 +7,13 @@
 namespace ppl::mcmc {
 
 struct Modes {
-  /// Columns in the model's coordinates, from the highest down, and their log densities. There are
-  /// none unless a valley parts the guide's mode from another.
+  /// Columns in the model's coordinates, from the heaviest down, and the logarithms of their
+  /// masses. There are none unless a valley parts the guide's mode from another.
   Matrix peaks{};
-  Vector heights{};
+  Vector masses{};
   /// The guide's own mode.
   Vector home{};
-  /// Whether some mode was left out for being exactly as high as another. It is then a copy, such
-  /// as a mirror image, and says nothing new.
+  /// Whether some mode was left out for being a copy of another, with latents swapped or negated.
   bool has_copies = false;
 };
 

@@ -39,6 +39,7 @@ class Sampler {
           Commitment commitment = Commitment::Required);
 
   const SampledModel& model() const { return model_; }
+  const NutsOptions& settings() const { return settings_; }
   const SamplingCost& cost() const { return cost_; }
   std::string device() const { return workers_.front()->density.machine().device().name(); }
   /// The most that it will hold.

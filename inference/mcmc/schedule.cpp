@@ -20,9 +20,8 @@ bool meets_aims(const Standing& now) {
   // Among many estimates some are far out by chance, so each must be more precise.
   const bool needs_more = now.unknowns > 50 && now.total_work + now.sampling_work < most_work / 4;
   const ChainDiagnostics& found = now.diagnostics;
-  return found.ess.front().value >= (needs_more          ? 2000
-                                     : has_work_to_spare ? 1000
-                                                         : 500) &&
+  const double aim = needs_more ? 2000 : has_work_to_spare ? 1000 : 500;
+  return found.ess.front().value >= std::min(aim, static_cast<double>(now.room) / 2) &&
          found.r_hat.front().value <= (has_work_to_spare ? 1.01 : 1.015) && found.bfmi >= 0.3;
 }
 

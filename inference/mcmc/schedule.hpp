@@ -25,6 +25,8 @@ struct Standing {
   /// Of each chain: the iterations since warm-up, and those that would fill the store.
   std::int64_t iterations = 0;
   std::int64_t iterations_when_full = 0;
+  /// The draws of all chains in a full store.
+  std::int64_t room = 0;
   /// Whether the store must be filled, and whether the chains may then go on and be thinned.
   bool must_fill = false;
   bool may_thin = true;

@@ -70,7 +70,7 @@ void Sampler::leave_guide() {
   Matrix draws = kept_matrix();
   const Modes modes = find_modes(density(), draws, cost_.mode_searches(), bits_.fork(-1));
   const bool may_be_exact = commitment_ == Commitment::Optional && modes.peaks.size() == 0 &&
-                            looks_independent_normal(density(), draws);
+                            !modes.has_copies && looks_independent_normal(density(), draws);
   if (const std::optional<Index> ridge = level_ridge(density(), draws, cost_.ridge_walks())) {
     next.has_ridge = true;
     next.ridge = *ridge;
@@ -83,7 +83,7 @@ void Sampler::leave_guide() {
   // If jumps to a close rival are never accepted, the chain that starts there shows it up.
   constexpr double close_rival = 3;
   if (modes.peaks.cols() > 1 && settings_.chains > 1 &&
-      modes.heights[1] > modes.heights[0] - close_rival)
+      modes.masses[1] > modes.masses[0] - close_rival)
     places.col(0) = modes.peaks.col(1);
   adapt(next, draws, places);
   begin_window(next, 0);
@@ -157,6 +157,7 @@ void Sampler::review() {
                    .unknowns = size(),
                    .iterations = state_.length,
                    .iterations_when_full = capacity() * state_.thinning,
+                   .room = capacity() * settings_.chains,
                    .must_fill = settings_.draws.has_value(),
                    .may_thin = !settings_.draws || commitment_ == Commitment::Optional,
                    .divergent_attempts = state_.divergent_attempts,

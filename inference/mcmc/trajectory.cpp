@@ -42,13 +42,20 @@ std::optional<Trajectory::Tree> Trajectory::leapfrog(bool forwards) {
   velocity += step / 2 * acceleration;
   to->position = from->position + step * velocity;
   to->log_density = density_(to->position, to->gradient);
+  ++statistics_.leapfrogs;
+  if (!std::isfinite(to->log_density)) {
+    // A step of ordinary speed over an edge of the support is just refused, and is no divergence.
+    const double kinetic = (from->momentum + step / 2 * from->gradient).dot(velocity) / 2;
+    if (!(kinetic - from->log_density - start_energy_ < most_energy_error))
+      statistics_.divergences = 1;
+    return std::nullopt;
+  }
   to->momentum = from->momentum + step / 2 * (from->gradient + to->gradient);
   dynamics_->mass.divide(to->gradient, acceleration);
   velocity += step / 2 * acceleration;
   to->energy = to->momentum.dot(velocity) / 2 - to->log_density;
   from = to;
 
-  ++statistics_.leapfrogs;
   const double error = to->energy - start_energy_;
   if (!std::isfinite(error) || error > most_energy_error) {
     statistics_.divergences = 1;

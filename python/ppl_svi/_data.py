@@ -11,7 +11,7 @@ import numpy as np
 from ._errors import InputError
 from ._library import Handle
 from ._matrices import from_array, from_memory
-from ._tables import add_column, add_columns, set_axis, set_index
+from ._tables import add_column, add_columns, check_paired, set_axis, set_index
 
 
 class Data:
@@ -69,13 +69,14 @@ def _from_anndata(adata: Any, layer: str | None, labels: str | None) -> Handle:
     if matrix is None:
         layers = [name for name in adata.layers if name] + ["raw"] * (adata.raw is not None)
         raise InputError(f"the AnnData has no {layer or 'X'}; its layers are {layers}")
-    if labels is not None and labels not in source.var:
+    if labels not in (None, "_index", *source.var):
         raise InputError(f"var has no column {labels!r}; it has {list(source.var.columns)}")
     data = from_array(matrix)
     set_axis(data, 0, "cell", adata.obs_names)
-    set_axis(data, 1, "gene", source.var_names if labels is None else source.var[labels])
+    set_axis(data, 1, "gene", source.var_names)
     add_columns(data, 0, adata.obs)
     add_columns(data, 1, source.var)
+    add_column(data, 1, "_index", source.var_names)
     return data
 
 
@@ -124,12 +125,13 @@ def lend(name: str, data: Data, by_label: bool) -> tuple[Handle, dict[str, Any]]
     """The values, and the keys that are left for the spec."""
     values, keys = data.values, dict(data.keys)
     if hasattr(values, "obs_names"):
-        handle = _from_anndata(values, keys.pop("layer", None), keys.pop("labels", None))
+        handle = _from_anndata(values, keys.pop("layer", None), keys.get("labels"))
     elif hasattr(values, "iloc") and values.ndim == 2:
         handle = _from_frame(values, data.dims, by_label)
     elif hasattr(values, "iloc"):
         handle = _from_frame(values.to_frame(name), None, by_label)
     elif isinstance(values, Mapping) and any(hasattr(x, "iloc") for x in values.values()):
+        check_paired((column, "row", each) for column, each in values.items())
         handle = _from_frame(sys.modules["pandas"].DataFrame(values), None, by_label)
     elif isinstance(values, Mapping):
         handle = _from_columns(values)

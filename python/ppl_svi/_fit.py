@@ -144,7 +144,7 @@ class Fit(Results):
     def to_arviz(
         self, draws: int | None = None, *, predictive: bool = False, log_likelihood: bool = False
     ) -> Any:
-        """The posterior, with so many draws of each chain.
+        """The posterior, with so many draws of each chain, or all that a sampler has kept.
 
         Either flag adds the observed data and new draws of them.
         """

@@ -3,7 +3,7 @@
 import itertools
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -122,26 +122,30 @@ class Results:
         """Means with 90% intervals, by default of the small variables. Returns the axes."""
         return _plots.intervals(self._lines(names or self._small_variables(30)), ax)
 
-    def _by_chain(self, name: str, quantity: int, draws: int | None) -> Any:
-        """So many draws of each chain. Draw i of the C API is from chain i % chains."""
+    def _for_arviz(
+        self, name: str, quantity: int, draws: int | None, plates: Mapping[str, str]
+    ) -> Any:
+        """With so many draws of each chain, and other names for these `plates`."""
         description = self._description()
         chains = description["chains"]
         count = description["draws"] if draws is None else draws
-        mixed = self._get(name, quantity, chains * count).to_xarray()
-        each = [
-            mixed.isel(draw=slice(chain, None, chains)).assign_coords(draw=range(count))
-            for chain in range(chains)
-        ]
-        return optional("xarray", "to_arviz").concat(each, "chain").assign_coords(chain=range(chains))
+        count = min(count, description.get("kept_draws", count))
+        has_draws = quantity != _OBSERVED
+        found = self._get(name, quantity, chains * count if has_draws else None)
+        own = zip(found.dims[has_draws:], found._labels[has_draws:], strict=True)
+        coords = [(plates.get(plate, plate), labels) for plate, labels in own]
+        values = found.values
+        if has_draws:
+            # Draw i of the C API is from chain i % chains.
+            values = values.reshape(count, chains, *values.shape[1:]).swapaxes(0, 1)
+            coords = [("chain", list(range(chains))), ("draw", list(range(count))), *coords]
+        return optional("xarray", "to_arviz").DataArray(values, dict(coords), list(dict(coords)))
 
     def _dataset(self, groups: tuple[str, ...], quantity: int, draws: int | None) -> Any:
         arrays = {}
         for each in self._listed(*groups):
-            if quantity == _OBSERVED:
-                array = self._get(each["name"], quantity).to_xarray()
-            else:
-                array = self._by_chain(each["name"], quantity, draws)
-            arrays[each["name"]] = array.astype(int) if each["is_discrete"] else array
+            array = self._for_arviz(each["name"], quantity, draws, each["plates_in_file"])
+            arrays[each["name_in_file"]] = array.astype(int) if each["is_discrete"] else array
         attributes = {"inference_library": "ppl", "inference_library_version": version()}
         return optional("xarray", "to_arviz").Dataset(arrays, attrs=attributes)
 
@@ -157,7 +161,7 @@ def as_inference_data(groups: dict[str, Any]) -> Any:
 
 def posterior_groups(results: Results, draws: int | None) -> dict[str, Any]:
     statistics = {
-        name: results._by_chain(name, _SAMPLE_STAT, draws).astype(dtype)
+        name: results._for_arviz(name, _SAMPLE_STAT, draws, {}).astype(dtype)
         for name, dtype in results._description()["sample_stats"].items()
     }
     return {
@@ -182,7 +186,7 @@ class Prediction(Results):
         return f"<ppl.Prediction of {', '.join(self.variables)}>"
 
     def log_likelihood(self, name: str, draws: int | None = None) -> NDArray[np.float64]:
-        """Of each observation, with the draws along a first axis."""
+        """Of each outcome that is not missing, with the draws along a first axis."""
         return self._get(name, _LOG_LIKELIHOOD, draws).values
 
     def to_arviz(self, draws: int | None = None, *, log_likelihood: bool = False) -> Any:

@@ -11,7 +11,7 @@ import numpy as np
 from ._data import as_data, keys_of, lend
 from ._errors import InputError
 from ._library import Handle, call
-from ._tables import has_numbers_as_labels
+from ._tables import check_paired, has_numbers_as_labels
 
 #: Model code, the text of a spec, or the path of one.
 Model = str | os.PathLike[str]
@@ -102,7 +102,9 @@ def make_spec(model: Model | None, data: Entries, plates: Entries, settings: Ent
     """Without a model, it holds changes to the spec of a fit."""
     spec = _open(model)
     entries = named(data)
-    by_label = any(has_numbers_as_labels(as_data(entry).values) for entry in entries.values())
+    given = {name: as_data(entry) for name, entry in entries.items()}
+    check_paired((name, (each.dims or [None])[0], each.values) for name, each in given.items())
+    by_label = any(has_numbers_as_labels(each.values) for each in given.values())
     for name, entry in entries.items():
         _add_data(spec, name, entry, by_label)
     for name, plate in (plates or {}).items():

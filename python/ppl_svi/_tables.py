@@ -1,6 +1,7 @@
 """Labels and columns, from pandas or from plain sequences."""
 
 import datetime
+import itertools
 from collections.abc import Iterable
 from ctypes import byref, pointer
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _library
+from ._errors import InputError
 from ._library import Handle
 from ._matrices import describe, numbers
 
@@ -23,11 +25,19 @@ def spelt(label: Any) -> str:
         return ""
     if isinstance(label, float | np.floating) and float(label).is_integer():
         return str(int(label))
-    if isinstance(label, datetime.datetime | np.datetime64):
-        return str(label).replace("T", " ").removesuffix(".000000000").removesuffix(" 00:00:00")
+    if isinstance(label, np.datetime64):
+        return spelt(label.astype("datetime64[us]").item())
+    if isinstance(label, datetime.datetime):
+        return str(label).removesuffix(" 00:00:00")
     if isinstance(label, tuple):
         return ", ".join(map(spelt, label))
     return str(label)
+
+
+def _spelt_all(labels: Any) -> list[str]:
+    """pandas gives out its float32 as Python's floats, which have more digits."""
+    is_real = hasattr(labels, "to_numpy") and labels.dtype.kind == "f"
+    return [spelt(label) for label in (labels.to_numpy() if is_real else labels)]
 
 
 def _has_text(labels: Iterable[Any]) -> bool:
@@ -45,7 +55,7 @@ def set_axis(
     if isinstance(plate, str):
         about.plate = _library.encoded(plate)
     if labels is not None:
-        texts = [spelt(label) for label in labels]
+        texts = _spelt_all(labels)
         if _has_text(labels):
             data.textual[axis] = plate
         about.labels, about.count = _library.text_list(texts), len(texts)
@@ -61,6 +71,19 @@ def has_numbers_as_labels(values: Any) -> bool:
     if not hasattr(values, "iloc"):
         return False
     return values.index.dtype.kind in "iu" and not _only_counts(values.index)
+
+
+def check_paired(named: Iterable[tuple[str, Any, Any]]) -> None:
+    """Of (name, plate, values). Rows whose index repeats can be paired only with the same index."""
+    indexed = [(name, plate, values.index) for name, plate, values in named if hasattr(values, "iloc")]
+    for (first, plate, index), (second, other_plate, other) in itertools.combinations(indexed, 2):
+        is_same_plate = (plate or index.name or "row") == (other_plate or other.name or "row")
+        if is_same_plate and not (index.is_unique and other.is_unique) and not index.equals(other):
+            raise InputError(
+                f'the rows of "{first}" and "{second}" cannot be paired: their indexes differ, and '
+                "one repeats itself, as after pandas.concat. Give both an index without repeats, "
+                "as with ignore_index=True, before either is sorted"
+            )
 
 
 def set_index(
@@ -79,7 +102,7 @@ def _coded(values: Iterable[Any]) -> tuple[NDArray[Any], list[str]]:
 
 
 def _is_all_numbers(values: Iterable[Any]) -> bool:
-    return all(isinstance(x, int | float | np.number | np.bool_) or not spelt(x) for x in values)
+    return all((isinstance(x, int | float | np.number) and not isinstance(x, bool)) or not spelt(x) for x in values)
 
 
 def _contents(column: Any) -> tuple[NDArray[Any], list[str] | None]:
@@ -87,10 +110,14 @@ def _contents(column: Any) -> tuple[NDArray[Any], list[str] | None]:
     dtype = getattr(column, "dtype", None)
     if hasattr(dtype, "categories"):
         categorical = getattr(column, "array", column)
-        return categorical.codes, [spelt(level) for level in categorical.categories]
+        return categorical.codes, _spelt_all(categorical.categories)
     if hasattr(column, "to_numpy") and dtype is not None and dtype.kind in "biuf":
-        is_nullable = not isinstance(dtype, np.dtype)
-        return numbers(column.to_numpy(float, na_value=np.nan) if is_nullable else column), None
+        if isinstance(dtype, np.dtype):
+            return numbers(column), None
+        if dtype.kind == "b":
+            return _coded(column)
+        real = dtype.numpy_dtype if dtype.kind == "f" else float
+        return numbers(column.to_numpy(real, na_value=np.nan)), None
     if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
         return numbers(column), None
     if _is_all_numbers(column):

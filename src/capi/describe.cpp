@@ -24,18 +24,33 @@ std::string describe(const std::map<std::string, Outputs>& groups, int draws,
             {"sample_stats", Json::object()},
             {"variables", Json::array()}};
   if (posterior.chains()) {
+    json["kept_draws"] = posterior.chains()->draws;
     for (const SampleStat& stat : sample_stats())
       json["sample_stats"][std::string(stat.name)] = to_string(stat.stored_as);
   }
   for (const auto& [group, outputs] : groups) {
+    // In a file, the latents of new rows are part of the posterior.
+    const bool has_latents =
+        groups.contains("new_latents") && (group == "new_latents" || group == "posterior");
+    std::vector<io::DrawsWriter::Variable> in_file;
+    for (const Output& output :
+         has_latents ? joined(groups.at("new_latents"), groups.at("posterior")) : outputs)
+      in_file.push_back({output.name, output.dimensions});
+    const io::DrawsWriter::StoredNames stored(in_file, group != "observed_data");
     for (const Output& output : outputs) {
       Json plates = Json::array();
-      for (const Dimension& dimension : output.dimensions) plates.push_back(dimension.name);
+      Json stored_plates = Json::object();
+      for (const Dimension& dimension : output.dimensions) {
+        plates.push_back(dimension.name);
+        stored_plates[dimension.name] = stored.of_dimensions.at(dimension.name);
+      }
       json["variables"].push_back({{"name", output.name},
                                    {"group", group},
                                    {"plates", plates},
                                    {"shape", sizes_of(output.site.shape)},
-                                   {"is_discrete", output.classes.has_value()}});
+                                   {"is_discrete", output.classes.has_value()},
+                                   {"name_in_file", stored.of_variables.at(output.name)},
+                                   {"plates_in_file", stored_plates}});
     }
   }
   return dump(json);

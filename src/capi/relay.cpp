@@ -6,6 +6,8 @@
 
 #include "capi/boundary.hpp"
 
+#include "data/unicode.hpp"
+
 namespace ppl::capi {
 
 Relay::Call::Call(Relay& relay, const ppl_monitor* monitor)
@@ -46,7 +48,7 @@ void Relay::tell(const ppl_progress& progress) {
 void Relay::warn(std::string_view message) {
   // Small data are opened twice, once in each precision.
   if (std::ranges::count(warnings_, message) > 0) return;
-  const std::string& text = warnings_.emplace_back(message);
+  const std::string text = printable(warnings_.emplace_back(message));
   if (monitor_.warning != nullptr) return monitor_.warning(monitor_.context, text.c_str());
   std::fprintf(stderr, "warning: %s\n", text.c_str());
 }

@@ -194,6 +194,15 @@ void add_inspect_command(CLI::App& app, Request& request) {
     command->add_option(flag_of(option.key), request.options.*option.value, option.help)
         ->type_name("NAME");
   }
+  command->add_option("--skip", request.options.skip, "The lines above the header")->type_name("N");
+  command->add_option("--header", request.options.header, "Whether there is a header")
+      ->type_name("true|false");
+  command
+      ->add_option_function<Names>(
+          "--missing", [&request](const Names& texts) { request.options.missing = texts; },
+          "A text that means a gap; give it once for each")
+      ->allow_extra_args(false)
+      ->type_name("TEXT");
   command->add_flag("--transpose", request.options.transpose, "Swap rows and columns");
 }
 

@@ -19,6 +19,8 @@
 #include "commands/simulate.hpp"
 #include "commands/spec_model.hpp"
 #include "commands/summary.hpp"
+#include "data/unicode.hpp"
+#include "io/hdf5/watchdog.hpp"
 #include "ppl/monitor.hpp"
 #include "workflow/signals.hpp"
 
@@ -87,13 +89,14 @@ Exit predict(const Request& request, Terminal& terminal) {
 }
 
 Exit summary(const Request& request) {
-  const Trust trust = spec::print_summary(std::cout, request.fitted,
-                                          {request.expression, request.csv, request.overrides});
+  const Trust trust = spec::print_summary(
+      std::cout, request.fitted,
+      {request.expression, request.csv, request.overrides, isatty(STDOUT_FILENO) != 0});
   // On standard error, so that the table can be read by a program.
   std::cout.flush();
   trust.warn_if_poor();
   if (trust.reliability == Reliability::Approximate && request.verbosity != Verbosity::Quiet)
-    std::cerr << trust.line() << '\n';
+    std::cerr << printable(trust.line()) << '\n';
   return Exit::Done;
 }
 
@@ -132,6 +135,7 @@ void set_up_signals() {
   signal(SIGTERM, exit_as_interrupted);
   // A write past `ulimit -f` then fails with a message, as one to a full disk does.
   signal(SIGXFSZ, SIG_IGN);
+  io::hdf5::end_process_on_faults(static_cast<int>(Exit::WrongInput));
 }
 
 /// Under mpirun, `ppl fit` is shared, and rank 0 alone shows its progress.
@@ -147,7 +151,8 @@ Exit run(int argc, const char* const* argv) {
   std::shared_ptr<Ranks> ranks;
   const auto report = [&](const char* message, Exit status) {
     std::cerr << fmt::format("error{}: {}\n",
-                             ranks ? fmt::format(" on rank {}", ranks->rank()) : "", message);
+                             ranks ? fmt::format(" on rank {}", ranks->rank()) : "",
+                             printable(message));
     if (ranks) ranks->abort(static_cast<int>(status));
     return status;
   };

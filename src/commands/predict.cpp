@@ -5,6 +5,7 @@
 #include <ostream>
 
 #include "commands/json.hpp"
+#include "commands/spec_model.hpp"
 #include "commands/stored_spec.hpp"
 #include "io/write/atomic_file.hpp"
 #include "workflow/closing_summary.hpp"
@@ -46,8 +47,11 @@ PredictRecord predict(const std::filesystem::path& fitted, const PredictRequest&
     throw Error(fmt::format("{} holds a fit, whose results this would replace; change --out",
                             destination.folder.string()));
   }
-  const OutputFolder folder(destination, {"run.json", "summary.csv", "moments.h5", "posterior.nc"});
+  const Names files{"run.json", "summary.csv", "moments.h5", "posterior.nc"};
+  const OutputFolder folder(destination, files);
   const FittedSpec loaded = load_fitted(checkpoint);
+  for (const Spec& spec : {loaded.spec(), loaded.spec(request.changes)})
+    check_spares_inputs(spec, destination.folder, files);
   std::optional<Prediction> prediction = predict(loaded, request, monitor);
   if (!prediction) return {.interrupted = true};
 

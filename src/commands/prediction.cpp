@@ -80,6 +80,10 @@ void list_outputs(Prediction& prediction, const Inputs& inputs, bool is_new) {
   Outputs& latents = is_new ? prediction.new_latents : prediction.shared_latents;
   for (const Output& output : under(is_new ? new_prefix : ""))
     (is_scored_data(output) ? prediction.scored : latents).push_back(output);
+  for (Output& scored : prediction.scored) {
+    if (scored.site.kind == Site::Kind::Observed)
+      scored.observed = std::string(observed_prefix) + scored.name;
+  }
   if (is_new) prediction.shared_latents = under("");
 }
 

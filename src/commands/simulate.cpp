@@ -110,21 +110,6 @@ void warn_of_missing_files(const Spec& spec, const Inputs& inputs) {
   }
 }
 
-/// Not even --force may replace a file that the spec reads.
-void check_spares_inputs(const Names& files, const Spec& spec, const Destination& destination) {
-  std::vector<std::filesystem::path> sources{spec.source->name};
-  for (const DataEntry& data : spec.data) sources.push_back(data.file);
-  for (const std::string& file : files) {
-    for (const std::filesystem::path& source : sources) {
-      std::error_code missing;
-      if (std::filesystem::equivalent(destination.folder / file, source, missing)) {
-        throw Error(fmt::format("the simulation would replace its own input {}; change --out",
-                                source.string()));
-      }
-    }
-  }
-}
-
 /// In the order of the variable's plates, and missing where it was.
 std::vector<double> values_of(const Draw& draw, const Variable& variable, const Inputs& inputs) {
   if (!std::ranges::all_of(to_vector(draw.values),
@@ -160,7 +145,7 @@ Names simulate(const Spec& spec, const Destination& destination, Monitor& monito
   for (const auto& site : drawn) variables.push_back(site.second);
   Names files{"spec.toml", "truth.h5"};
   std::ranges::move(SimulatedFiles(spec, inputs, variables).names(), std::back_inserter(files));
-  check_spares_inputs(files, spec, destination);
+  check_spares_inputs(spec, destination.folder, files);
   const OutputFolder folder(destination, files);
 
   monitor.begin();

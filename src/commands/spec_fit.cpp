@@ -9,6 +9,7 @@
 #include "commands/spec_model.hpp"
 #include "commands/stored_spec.hpp"
 #include "lang/variables/fingerprint.hpp"
+#include "workflow/fit_folder.hpp"
 
 namespace ppl::spec {
 namespace {
@@ -76,9 +77,19 @@ Fit& SpecFit::open() {
 
 // Notebooks change their matrices in place, as when counts are normalised after the fit.
 std::function<void()> SpecFit::check_of_borrowed() const {
-  if (source_.held.empty()) return [] {};
-  return [inputs = open_->inputs, before = loop_of(open_->fit).identity().data] {
-    if (const auto change = difference({.data = before}, {.data = fingerprints(inputs)}))
+  Inputs borrowed{.plates = open_->inputs.plates};
+  for (const Variable& variable : open_->inputs.variables) {
+    if (variable.numbers.matrix && source_.held.contains(variable.entry))
+      borrowed.variables.push_back(variable);
+  }
+  if (borrowed.variables.empty()) return [] {};
+  return [borrowed, before = loop_of(open_->fit).identity().data] {
+    Identity now{.data = before};
+    for (const Variable& variable : borrowed.variables) {
+      const auto [name, hash] = fingerprint(variable, borrowed);
+      now.data[name] = hash;
+    }
+    if (const auto change = difference({.data = before}, now))
       throw Error(fmt::format("the fit reads its data where they lie in memory, and {}", *change));
   };
 }
@@ -94,7 +105,17 @@ Fit& SpecFit::checked_for_outcome() { return loop_of(open()).has_outcome() ? ope
 
 Outcome SpecFit::run(std::optional<std::int64_t> steps) { return checked().run(steps); }
 
-double SpecFit::step() { return open().step(); }
+// A check reads all the data. Where that is slow, it gets a twentieth of the time, and a change is
+// found some steps late, or else when results are asked for.
+double SpecFit::step() {
+  Fit& fit = open();
+  if (const Clock::time_point start = Clock::now(); start >= next_check_) {
+    check_of_borrowed()();
+    const Clock::duration taken = Clock::now() - start;
+    if (taken > std::chrono::milliseconds(1)) next_check_ = start + 20 * taken;
+  }
+  return fit.step();
+}
 
 Outcome SpecFit::outcome() {
   return loaded_ && loaded_->saved.outcome ? *loaded_->saved.outcome
@@ -105,7 +126,11 @@ std::string SpecFit::record() {
   return loaded_ && loaded_->saved.outcome ? loaded_->saved.record : checked_for_outcome().record();
 }
 
-void SpecFit::save(const Destination& destination) { checked().save(destination); }
+void SpecFit::save(const Destination& destination) {
+  Fit& fit = checked();
+  check_spares_inputs(open_->spec, destination.folder, fit_files());
+  fit.save(destination);
+}
 
 FittedSpec SpecFit::fitted() {
   if (loaded_) return loaded_->fitted;

@@ -6,6 +6,7 @@
 //   Answer answer = ask(fit.fitted(), "z");
 #pragma once
 
+#include <chrono>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -33,6 +34,8 @@ class SpecFit {
   FittedSpec fitted();
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   struct Open {
     Spec spec;
     Inputs inputs;
@@ -55,6 +58,7 @@ class SpecFit {
   /// One of these two is set.
   std::optional<Loaded> loaded_;
   std::optional<Open> open_;
+  Clock::time_point next_check_{};
 };
 
 }  // namespace ppl::spec

@@ -6,10 +6,12 @@
 
 #include "commands/stored_spec.hpp"
 #include "inference/automatic/deterministic_advi.hpp"
+#include "io/read/stacked.hpp"
 #include "lang/inputs/open_inputs.hpp"
 #include "lang/inputs/used_names.hpp"
 #include "lang/lower/guide.hpp"
 #include "lang/lower/model_size.hpp"
+#include "lang/lower/rounding_check.hpp"
 #include "lang/lower/start_values.hpp"
 #include "lang/lower/translate.hpp"
 #include "lang/variables/fingerprint.hpp"
@@ -17,6 +19,7 @@
 #include "results/outputs.hpp"
 #include "runtime/collectives.hpp"
 #include "workflow/fit.hpp"
+#include "workflow/fit_folder.hpp"
 #include "workflow/front_end.hpp"
 #include "workflow/method.hpp"
 
@@ -24,11 +27,31 @@ namespace ppl::spec {
 
 namespace {
 
+io::Paths files_read_by(const Spec& spec) {
+  io::Paths files{spec.source->name};
+  for (const DataEntry& data : spec.data) {
+    for (const std::filesystem::path& file :
+         data.files.empty() ? io::Paths{data.file} : data.files) {
+      try {
+        std::ranges::copy(io::expanded({file}), std::back_inserter(files));
+      } catch (const Error&) {
+        files.push_back(file);  // A prediction does not need the files of its fit.
+      }
+    }
+  }
+  return files;
+}
+
 class SpecFrontEnd : public FrontEnd {
  public:
   SpecFrontEnd(Spec spec, Inputs inputs) : spec_(std::move(spec)), inputs_(std::move(inputs)) {}
 
-  Text text() const override { return {spec_.source->name, spec_.overrides, spec_.source->text}; }
+  Text text() const override {
+    Text text{spec_.source->name, spec_.overrides, spec_.source->text};
+    for (const std::filesystem::path& file : files_read_by(spec_))
+      text.folders.insert(file.parent_path());
+    return text;
+  }
 
   Identity identify() const override {
     Identity identity{.data = fingerprints(inputs_, spec_.fit.ranks.get())};
@@ -73,7 +96,12 @@ void check_storable(const Expr& name) {
 Inputs open_for_fit(Spec& spec, const std::optional<Checkpoint>& resumed) {
   if (resumed && !spec.fit.precision) spec.fit.precision = resumed->precision();
   Inputs inputs = open_inputs(spec);
-  if (spec.fit.precision || !needs_float64(spec, inputs)) return inputs;
+  const std::optional<RoundingFault> fault = rounding_fault({spec.statements, inputs});
+  if (fault && spec.fit.precision) {
+    fail(fault->place,
+         fault->cause + R"(; subtract a number near it, or take precision = "float64")");
+  }
+  if (!fault && (spec.fit.precision || !needs_float64(spec, inputs))) return inputs;
   spec.fit.precision = DType::Float64;
   inputs = {};
   return open_inputs(spec);
@@ -114,7 +142,20 @@ void check_storable_names(const Spec& spec, const Inputs& inputs) {
   }
 }
 
+void check_spares_inputs(const Spec& spec, const std::filesystem::path& folder,
+                         const Names& files) {
+  for (const std::filesystem::path& input : files_read_by(spec)) {
+    for (const std::string& file : files) {
+      if (std::error_code missing; !std::filesystem::equivalent(folder / file, input, missing))
+        continue;
+      throw Error(fmt::format("the results would replace their own input {}; change --out",
+                              input.string()));
+    }
+  }
+}
+
 Fit fit_into(const Destination& destination, Spec spec, Monitor& monitor) {
+  check_spares_inputs(spec, destination.folder, fit_files());
   const auto open = [&](const std::optional<Checkpoint>& resumed) {
     monitor.note("reading the data");
     const Inputs inputs = open_for_fit(spec, resumed);

@@ -22,4 +22,7 @@ void check_storable_names(const Spec& spec, const Inputs& inputs);
 /// `ppl fit`.
 Fit fit_into(const Destination& destination, Spec spec, Monitor& monitor);
 
+/// Not even --force may replace a file that the spec reads.
+void check_spares_inputs(const Spec& spec, const std::filesystem::path& folder, const Names& files);
+
 }  // namespace ppl::spec

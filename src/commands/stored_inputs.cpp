@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "io/write/hdf5_output.hpp"
+#include "lang/variables/rounding.hpp"
 #include "lang/variables/selection.hpp"
 #include "ppl/eval.hpp"
 #include "workflow/stored_lists.hpp"
@@ -52,6 +53,26 @@ Labels load_labels(const hdf5::Group& group) {
       labels.add(label);
   }
   return std::move(labels).finish();
+}
+
+void store_genes(const hdf5::Group& group, const GeneLabels& genes) {
+  LabelsBuilder ids;
+  LabelsBuilder labels;
+  for (const auto& [id, label] : genes.by_id()) {
+    ids.add(id);
+    labels.add(label);
+  }
+  store_labels(group.create_group("ids"), std::move(ids).finish());
+  store_labels(group, std::move(labels).finish());
+}
+
+GeneLabels load_genes(const hdf5::Group& group) {
+  const Names ids = all_of(load_labels(group.group("ids")));
+  const Names labels = all_of(load_labels(group));
+  if (ids.size() != labels.size()) group.fail("its ids and its labels differ in number");
+  std::map<std::string, std::string> by_id;
+  for (std::size_t i = 0; i < ids.size(); ++i) by_id[ids[i]] = labels[i];
+  return GeneLabels(std::move(by_id));
 }
 
 void store_plates(const hdf5::Group& group, const PlateIds& plates) {
@@ -151,6 +172,8 @@ class Loader {
                                 .labels = load_labels(own),
                                 .batch = count_attribute(own, "batch"),
                                 .base = static_cast<PlateId>(count_attribute(own, "base"))});
+      if (own.has("dates")) inputs_.plates.back().dates = load_labels(own.group("dates"));
+      if (own.has("genes")) inputs_.plates.back().genes = load_genes(own.group("genes"));
     });
     for (const PlateInfo& plate : inputs_.plates) checked(group, static_cast<double>(plate.base));
     read_each(group, "tables", [&](const hdf5::Group& own) {
@@ -220,7 +243,7 @@ class Loader {
     result.values =
         group.dataset("values").holds_integers()
             ? tensor(std::vector<std::int32_t>(numbers.values.begin(), numbers.values.end()), shape)
-            : to_tensor(numbers, inputs_.precision);
+            : to_exact_tensor(numbers, inputs_.precision);
     return result;
   }
 
@@ -269,6 +292,8 @@ void store_inputs(const hdf5::Group& group, const Inputs& inputs) {
     write_count(own, "batch", plate.batch);
     write_count(own, "base", static_cast<std::int64_t>(plate.base));
     store_labels(own, plate.labels);
+    if (plate.dates.size() > 0) store_labels(own.create_group("dates"), plate.dates);
+    if (!plate.genes.by_id().empty()) store_genes(own.create_group("genes"), plate.genes);
   });
   const std::vector<std::pair<std::string, Names>> tables(inputs.columns.begin(),
                                                           inputs.columns.end());

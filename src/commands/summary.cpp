@@ -8,6 +8,7 @@
 
 #include "commands/question.hpp"
 #include "commands/stored_spec.hpp"
+#include "data/unicode.hpp"
 #include "io/text/csv.hpp"
 #include "lang/variables/selection.hpp"
 #include "results/stored_summary.hpp"
@@ -16,7 +17,7 @@ namespace ppl::spec {
 namespace {
 
 struct TableStyle {
-  bool csv = false;
+  const SummaryRequest& request;
   DType precision = DType::Float64;
   bool has_chains = false;
 };
@@ -46,7 +47,7 @@ class TablePrinter {
 
  private:
   std::string number(double value) const {
-    if (!style_.csv) return fmt::format("{:.5g}", value);
+    if (!style_.request.csv) return fmt::format("{:.5g}", value);
     return style_.precision == DType::Float64 ? fmt::format("{}", value)
                                               : fmt::format("{}", static_cast<float>(value));
   }
@@ -54,14 +55,15 @@ class TablePrinter {
   void print(const Names& labels, const Names& numbers) const {
     Names fields;
     for (std::size_t i = 0; i < labels.size(); ++i) {
-      fields.push_back(style_.csv ? io::csv_field(labels[i])
-                                  : fmt::format("{:{}}", labels[i], widths_[i]));
+      fields.push_back(style_.request.csv ? io::csv_field(labels[i])
+                                          : fmt::format("{:{}}", labels[i], widths_[i]));
     }
     for (const std::string& text : numbers)
-      fields.push_back(style_.csv ? text : fmt::format("{:>11}", text));
-    std::string line = fmt::to_string(fmt::join(fields, style_.csv ? "," : " "));
+      fields.push_back(style_.request.csv ? text : fmt::format("{:>11}", text));
+    std::string line = fmt::to_string(fmt::join(fields, style_.request.csv ? "," : " "));
     line.erase(line.find_last_not_of(' ') + 1);
-    *out_ << line << '\n';
+    *out_ << (style_.request.csv && !style_.request.is_for_terminal ? line : printable(line))
+          << '\n';
   }
 
   std::ostream* out_;
@@ -105,7 +107,7 @@ void print_computed(std::ostream& out, const Checkpoint& checkpoint,
                     const SummaryRequest& request) {
   Answer answer = ask(load_fitted(checkpoint, {request.overrides}), request.expression);
   Estimates estimates = estimate(answer.svi.posterior(), answer.outputs, answer.draws);
-  const TableStyle style{request.csv, checkpoint.precision(),
+  const TableStyle style{request, checkpoint.precision(),
                          answer.svi.posterior().chains().has_value()};
   if (request.expression.empty()) {
     std::erase_if(estimates, [](const Estimate& each) { return each.size() > largest_summarised; });
@@ -141,7 +143,7 @@ void print_stored(std::ostream& out, const std::filesystem::path& folder, DType 
   const auto is_checked = [](const SummaryLine& line) {
     return !std::isnan(line.row.convergence[0]);
   };
-  const TableStyle style{request.csv, precision, std::ranges::any_of(lines, is_checked)};
+  const TableStyle style{request, precision, std::ranges::any_of(lines, is_checked)};
   if (!request.expression.empty()) {
     const StoredVariable variable = read_variable(folder, request.expression);
     const TablePrinter table = table_over(variable.dimensions, out, style);

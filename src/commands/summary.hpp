@@ -19,6 +19,8 @@ struct SummaryRequest {
   /// Or else aligned columns.
   bool csv = false;
   std::vector<Override> overrides{};
+  /// CSV keeps the control characters of its labels, unless a terminal would obey them.
+  bool is_for_terminal = false;
 };
 
 /// Returns how far the fit is to be trusted.

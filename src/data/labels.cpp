@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "data/spool.hpp"
+#include "data/unicode.hpp"
 #include "ppl/error.hpp"
 
 namespace ppl {
@@ -69,7 +70,8 @@ std::vector<std::string> Labels::slice(std::int64_t begin, std::int64_t end) con
   return labels;
 }
 
-std::optional<std::int64_t> Labels::find(std::string_view label) const {
+std::optional<std::int64_t> Labels::find(std::string_view text) const {
+  const std::string label = as_label(text);
   for (std::int64_t begin = 0; begin < size_; begin += slice_length) {
     const std::vector<std::string> part = slice(begin, std::min(begin + slice_length, size_));
     const auto found = std::find(part.begin(), part.end(), label);
@@ -92,7 +94,8 @@ LabelsBuilder::LabelsBuilder() : store_(std::make_shared<Labels::Store>()) {
   store_->offsets.append_one(std::int64_t{0});
 }
 
-void LabelsBuilder::add(std::string_view label) {
+void LabelsBuilder::add(std::string_view text) {
+  const std::string label = as_label(text);
   store_->text.append(std::span(label));
   store_->offsets.append_one(store_->text.size());
   ++size_;
@@ -110,7 +113,7 @@ Labels LabelsBuilder::finish() && {
 std::vector<std::string> make_unique_labels(std::vector<std::string> labels) {
   // Every name in use, with the next suffix to try for it; 0 until its first copy has gone by.
   std::unordered_map<std::string, int> next_suffix;
-  for (const std::string& label : labels) next_suffix.emplace(label, 0);
+  for (std::string& label : labels) next_suffix.emplace(label = as_label(label), 0);
   for (std::string& label : labels) {
     int& suffix = next_suffix.at(label);
     if (suffix == 0) {

@@ -16,7 +16,8 @@ class LabelsBuilder {
  public:
   LabelsBuilder();
 
-  void add(std::string_view label);
+  /// In the spelling of `as_label`.
+  void add(std::string_view text);
   Labels finish() &&;
 
  private:

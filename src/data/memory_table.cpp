@@ -16,8 +16,8 @@ namespace {
 std::string spelt(double value, NumberType type) {
   if (std::isnan(value)) return "";
   if (type == NumberType::Bool) return value == 0 ? "False" : "True";
-  if (type == NumberType::Float32) return fmt::format("{}", static_cast<float>(value));
-  return fmt::format("{}", value);
+  return type == NumberType::Float32 ? fmt::format("{}", static_cast<float>(value))
+                                     : fmt::format("{}", value);
 }
 
 class MemoryTable : public Table {
@@ -33,12 +33,7 @@ class MemoryTable : public Table {
   Column read(const std::string& name) const override {
     const ColumnView& view = find(name);
     if (view.categories) return decoded(view);
-    Column column{view.values.copy()};
-    const auto infinite =
-        std::ranges::find_if(column.values, [](double x) { return std::isinf(x); });
-    if (infinite != column.values.end())
-      throw Error(location(name, infinite - column.values.begin()) + ": the value is infinite");
-    return column;
+    return {view.values.copy()};
   }
 
   Column read_text(const std::string& name) const override {

@@ -3,9 +3,11 @@
 
 #include <limits>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 #include <utility>
 
+#include "data/unicode.hpp"
 #include "ppl/table.hpp"
 
 namespace ppl {
@@ -15,7 +17,8 @@ inline constexpr double missing_value = std::numeric_limits<double>::quiet_NaN()
 class TextColumnBuilder {
  public:
   /// Empty text is missing.
-  void add(std::string text) {
+  void add(std::string_view given) {
+    std::string text = as_label(given);
     if (text.empty()) {
       column_.values.push_back(missing_value);
       return;

@@ -38,7 +38,11 @@ std::optional<Facts> facts_of(const Tensor& x) {
   const bool keeps_values = takes_minibatch || x->op == Op::Reshape || x->op == Op::Transpose ||
                             x->is(Fn::Copy) || x->is(Fn::StopGradient);
   if (!keeps_values && !x->is(Fn::Cast)) return std::nullopt;
-  const std::optional<Facts> facts = facts_of(x->inputs.front());
+  std::optional<Facts> facts = facts_of(x->inputs.front());
+  if (facts && x.dtype() == DType::Float32) {
+    facts->min = static_cast<float>(facts->min);
+    facts->max = static_cast<float>(facts->max);
+  }
   if (keeps_values || is_real(x.dtype())) return facts;
   return facts && facts->whole_numbers && x.dtype() != DType::Bool ? facts : std::nullopt;
 }

@@ -17,6 +17,8 @@ struct Output {
   std::vector<Dimension> dimensions;
   /// For a latent that is summed out: its values, whose probabilities are what is estimated.
   std::optional<Dimension> classes{};
+  /// For a log likelihood: a site that is NaN where the outcome is missing, if there is one.
+  std::string observed{};
 };
 using Outputs = std::vector<Output>;
 

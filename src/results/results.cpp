@@ -13,6 +13,7 @@
 #include "ppl/eval.hpp"
 #include "ppl/version.hpp"
 #include "results/sample_stats.hpp"
+#include "results/scored_elements.hpp"
 #include "results/sizes.hpp"
 
 namespace ppl {
@@ -52,16 +53,6 @@ void offer(const SummaryLine& line, Excerpts::Variable& variable) {
       std::ranges::upper_bound(lines, distance_from_zero(line), std::greater(), distance_from_zero);
   if (static_cast<std::size_t>(place - lines.begin()) < shown_of_larger) lines.insert(place, line);
   lines.resize(std::min(lines.size(), shown_of_larger));
-}
-
-io::DrawsWriter::Variable variable_of(const Output& output, DrawsGroup::Of of, DType precision) {
-  io::DrawsWriter::Variable variable{output.name, output.dimensions, precision};
-  if (of == DrawsGroup::Of::LogLikelihoods) {
-    variable.dimensions.resize(variable.dimensions.size() - output.site.event_rank);
-  } else if (output.classes) {
-    variable.stored_as = DType::Int32;
-  }
-  return variable;
 }
 
 Outputs checked_outputs(const Posterior& posterior, const LabelledModel& model,
@@ -155,14 +146,22 @@ int posterior_draws(const Posterior& posterior, const Outputs& outputs, std::opt
   return posterior.chains() ? std::min(draws, posterior.chains()->draws) : draws;
 }
 
-void write_draws(io::DrawsWriter& file, const Posterior& posterior, const DrawsGroup& group) {
+std::vector<io::DrawsWriter::Variable> variables_of(const Posterior& posterior,
+                                                    const DrawsGroup& group) {
   std::vector<io::DrawsWriter::Variable> variables;
-  variables.reserve(group.outputs.size());
   for (const Output& output : group.outputs) {
-    variables.push_back(variable_of(output, group.of, posterior.precision()));
+    const bool are_values = group.of == DrawsGroup::Of::Values;
+    variables.push_back(
+        {output.name,
+         are_values ? output.dimensions : ScoredElements(posterior, output).dimensions(),
+         are_values && output.classes ? DType::Int32 : posterior.precision()});
   }
+  return variables;
+}
+
+void write_draws(io::DrawsWriter& file, const Posterior& posterior, const DrawsGroup& group) {
   const int chains = chains_of(posterior);
-  file.begin_group(group.name, {chains, group.draws}, variables);
+  file.begin_group(group.name, {chains, group.draws}, variables_of(posterior, group));
   file.annotate("inference_library", "ppl");
   file.annotate("inference_library_version", std::string(version));
   file.annotate("inference_method", posterior.chains() ? "nuts" : "variational");
@@ -176,9 +175,15 @@ void write_draws(io::DrawsWriter& file, const Posterior& posterior, const DrawsG
     };
     if (group.of == DrawsGroup::Of::Values) {
       predictive.for_each_draw(output.site.name, write);
-    } else {
-      predictive.for_each_log_likelihood(output.site.name, write);
+      continue;
     }
+    const ScoredElements scored(posterior, output);
+    predictive.for_each_log_likelihood(output.site.name, [&](const Draw& draw) {
+      if (!scored.has_gaps()) return write(draw);
+      scored.for_each_run(draw, [&](std::int64_t first, std::span<const double> values) {
+        file.write(output.name, draw.number, {first}, {std::ssize(values)}, values);
+      });
+    });
   }
 }
 

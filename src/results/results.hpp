@@ -60,7 +60,7 @@ struct DrawsGroup {
   Outputs outputs;
   /// Of each chain. Groups with the same number of draws are joint. Data have 0.
   int draws = 0;
-  /// A log likelihood lacks the dimensions of one event, which are dropped from the output's end.
+  /// A log likelihood lacks the dimensions of one event, and the outcomes that are missing.
   Of of = Of::Values;
 };
 
@@ -71,6 +71,8 @@ int chains_of(const Posterior& posterior);
 int draws_to_write(const Posterior& posterior, const Outputs& outputs, std::optional<int> asked);
 /// As `draws_to_write`, but a mode has only one draw, and a sampler no more than it has kept.
 int posterior_draws(const Posterior& posterior, const Outputs& outputs, std::optional<int> asked);
+std::vector<io::DrawsWriter::Variable> variables_of(const Posterior& posterior,
+                                                    const DrawsGroup& group);
 void write_draws(io::DrawsWriter& file, const Posterior& posterior, const DrawsGroup& group);
 
 /// Writes `values` into a declared array, with its first element at `start`.

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "ppl/eval.hpp"
+#include "results/scored_elements.hpp"
 
 namespace ppl {
 namespace {
@@ -60,9 +61,16 @@ LabelledArray draws_of(const Posterior& posterior, const Output& output, int dra
   LabelledArray values{output.dimensions};
   if (of == DrawsGroup::Of::Values) {
     values.numbers = to_vector(predictive.draws(output.site.name));
+  } else if (const ScoredElements scored(posterior, output); scored.has_gaps()) {
+    const std::int64_t size = scored.dimensions().front().labels.size();
+    values = {scored.dimensions(), std::vector<double>(draws * size)};
+    predictive.for_each_log_likelihood(output.site.name, [&](const Draw& draw) {
+      scored.for_each_run(draw, [&](std::int64_t first, std::span<const double> run) {
+        std::ranges::copy(run, values.numbers.begin() + draw.number * size + first);
+      });
+    });
   } else {
-    values.numbers = to_vector(predictive.log_likelihood(output.site.name));
-    values.dimensions.resize(values.dimensions.size() - output.site.event_rank);
+    values = {scored.dimensions(), to_vector(predictive.log_likelihood(output.site.name))};
   }
   if (draws > 0)
     values.dimensions.insert(values.dimensions.begin(), {"draw", Labels::from_zero(draws)});

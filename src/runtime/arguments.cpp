@@ -175,6 +175,11 @@ void Arguments::set(const Values& values) {
   lengths_ = std::move(lengths);
 }
 
+bool Arguments::are_all_set() const {
+  return std::ranges::all_of(arguments_,
+                             [](const auto& entry) { return entry.second.value.defined(); });
+}
+
 void Arguments::fill(const Job& job, const Inputs& inputs) const {
   for (const auto& [name, argument] : arguments_) {
     const Shape& shape = argument.variable.shape();

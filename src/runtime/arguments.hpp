@@ -23,6 +23,7 @@ class Arguments {
   /// Those left out keep their values. If any is wrong, none changes.
   void set(const Values& values);
 
+  bool are_all_set() const;
   void fill(const Job& job, const Inputs& inputs) const;
   /// A result that was read at its capacity, cut to the lengths that `shape` has now.
   Tensor trimmed(Tensor padded, const Shape& shape) const;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "graph/walk.hpp"
 #include "ppl/error.hpp"
 #include "ppl/log.hpp"
 #include "runtime/budget.hpp"
@@ -140,11 +141,33 @@ void Machine::with_fallback(const std::function<void()>& start) {
   try {
     start();
   } catch (const FitError& error) {
-    if (!automatic_ || device_->name() == "cpu") throw;
+    if (!automatic_ || is_on_cpu()) throw;
     warn(fmt::format("using the CPU, because the GPU did not start: {}", error.what()));
     move_to(open_device(*automatic_));
     start();
   }
+}
+
+std::unique_ptr<Machine> Machine::copy_to_cpu(const Job& job, int threads) {
+  auto copy = std::make_unique<Machine>(DeviceOptions{threads, "cpu"});
+  for (const Tensor& value : state_) copy->keep(value);
+  NodeSet used;
+  for (const Tensor& x : topological_order(job.graph.phases.front().effects)) used.insert(id(x));
+  for (const Tensor& value : state_) {
+    if (used.contains(id(value))) copy->write(value, read(value));
+  }
+  return copy;
+}
+
+void Machine::abandon_gpu(const FitError& fault) {
+  if (!automatic_) throw fault;
+  warn(fmt::format("using the CPU, because the GPU failed its check: {}", fault.what()));
+  for (const auto& entry : jobs_) {
+    if (const JobHandle job = entry.lock()) job->executable.reset();
+  }
+  arena_.reset();
+  outgrown_.reset();
+  move_to(open_device(*automatic_));
 }
 
 MemoryReport Machine::memory() const {

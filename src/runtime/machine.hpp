@@ -12,6 +12,7 @@
 #include "compile/compile.hpp"
 #include "device/device.hpp"
 #include "ppl/devices.hpp"
+#include "ppl/error.hpp"
 #include "ppl/ranks.hpp"
 #include "runtime/layout.hpp"
 
@@ -105,6 +106,12 @@ class Machine {
             std::span<std::byte> into);
   Tensor read(const Job& job, const Tensor& result);
 
+  /// A machine on the CPU, with the state that the first phase of `job` reads as it is now.
+  std::unique_ptr<Machine> copy_to_cpu(const Job& job, int threads);
+  /// Under "auto", warns and goes on with the CPU and no state. Else it throws `fault`.
+  void abandon_gpu(const FitError& fault);
+
+  bool is_on_cpu() const { return device_->name() == "cpu"; }
   const Device& device() const { return *device_; }
   const ArenaLayout& layout() const { return layout_; }
   MemoryReport memory() const;

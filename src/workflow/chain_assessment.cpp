@@ -6,7 +6,7 @@
 #include <cmath>
 #include <ranges>
 
-#include "inference/mcmc/sampled_fit.hpp"
+#include "inference/sampled_fit.hpp"
 #include "results/results.hpp"
 #include "workflow/assessment.hpp"
 
@@ -78,7 +78,7 @@ std::string remedy_for(const ChainDiagnostics& found, const Assessment& figures,
   if (settings.warmup.value_or(short_warmup) < short_warmup)
     return R"(The warm-up was short; leave out "warmup", and the fit chooses it.)";
   if (found.diverge() || found.miss_energies()) {
-    return "The posterior has a funnel, an edge or a heavy tail that the chains cannot follow. A "
+    return "The posterior has a funnel, a cliff or a heavy tail that the chains cannot follow. A "
            "tighter prior on the scales, or a smooth density, is what helps.";
   }
   if (figures.r_hat.front().value > hopeless_r_hat && draws >= 100) {

@@ -72,7 +72,8 @@ std::string closing_summary(const FitRecord& record, const std::string& folder) 
   return text +
          fmt::format(
              "Memory   {} planned, {} resident at the peak\n"
-             "Results  report.html, summary.csv, moments.h5, posterior.nc and run.json in {}\n",
+             "Results  report.html, summary.csv, moments.h5, posterior.nc and run.json in {}\n"
+             "         checkpoint.h5 there holds the fit, and may hold its data and their paths\n",
              format_bytes(record.memory.planned_bytes()), format_bytes(record.peak_rss_bytes),
              folder);
 }

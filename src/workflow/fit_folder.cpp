@@ -2,20 +2,18 @@
 
 #include <fmt/core.h>
 
+#include <fstream>
+#include <iterator>
 #include <ranges>
 
 #include "ppl/error.hpp"
 #include "workflow/checkpoint.hpp"
+#include "workflow/run_json.hpp"
 
 namespace ppl {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// run.json vouches for the others, so it is the first to go and the last to come.
-Names fit_files() {
-  return {"run.json", "summary.csv", "moments.h5", "posterior.nc", "report.html", checkpoint_name};
-}
 
 bool is_there(const fs::path& file) {
   std::error_code unreadable;
@@ -34,6 +32,11 @@ void check(const std::error_code& problem, const fs::path& path) {
 }
 
 }  // namespace
+
+// run.json vouches for the others, so it is the first to go and the last to come.
+Names fit_files() {
+  return {"run.json", "summary.csv", "moments.h5", "posterior.nc", "report.html", checkpoint_name};
+}
 
 FitFolder::FitFolder(const Destination& destination)
     : output_({.folder = destination.folder, .force = true}, fit_files()),
@@ -59,6 +62,12 @@ FitFolder::FitFolder(const Destination& destination)
 FitFolder::~FitFolder() {
   std::error_code not_empty;
   if (is_staged() && fs::is_directory(work_, not_empty)) fs::remove(work_, not_empty);
+}
+
+bool FitFolder::has_finished_fit() const {
+  std::ifstream file(folder_ / "run.json");
+  const std::optional<Outcome> earlier = outcome_in({std::istreambuf_iterator<char>(file), {}});
+  return earlier && earlier->status != FitStatus::Interrupted;
 }
 
 void FitFolder::begin() const {

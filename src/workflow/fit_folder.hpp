@@ -9,6 +9,8 @@
 
 namespace ppl {
 
+Names fit_files();
+
 class FitFolder {
  public:
   /// Throws if there are earlier files and no leave to replace them, or nothing to resume.
@@ -24,6 +26,8 @@ class FitFolder {
   /// The folder to write to.
   const std::filesystem::path& work() const { return work_; }
   bool is_staged() const { return work_ != folder_; }
+  /// Whether `path` has the results of a fit that ran to its end.
+  bool has_finished_fit() const;
 
   /// Readies `work`, and drops what an unfinished run left there and this one does not go on from.
   void begin() const;

@@ -2,6 +2,8 @@
 // no front end, and is described by its trace alone.
 #pragma once
 
+#include <filesystem>
+#include <set>
 #include <string>
 
 #include "io/hdf5/hdf5.hpp"
@@ -17,6 +19,8 @@ class FrontEnd {
     std::string file;
     Names overrides;
     std::string contents;
+    /// Those of the spec and of its data, which a report leaves out of its paths.
+    std::set<std::filesystem::path> folders;
   };
 
   virtual ~FrontEnd() = default;

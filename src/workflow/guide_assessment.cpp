@@ -156,11 +156,15 @@ Assessment assess_guide(SVI& svi, const Outcome& outcome, const Outputs& outputs
   assessment.pareto_k = found.pareto_k;
   for (const auto& [site, element, factor] : found.understated)
     assessment.understated.push_back({unconstrained_name(site, element, outputs), factor});
-  if (assessment.trust.reliability == Reliability::Good) return assessment;
+  // What an interrupted fit needs is to go on.
+  if (assessment.trust.reliability == Reliability::Good || outcome.status == FitStatus::Interrupted)
+    return assessment;
 
   const bool is_small = found.pareto_k || !found.understated.empty() || !found.corrections.empty();
   if (is_small) {
-    assessment.advice.push_back(advice_to_sample(settings));
+    // A fit that chose its own method says itself why it did not sample.
+    if (method_of(settings) == FitMethod::Svi)
+      assessment.advice.push_back(advice_to_sample(settings));
   } else if (guide == GuideKind::MeanField) {
     assessment.advice.push_back(advice_on_correlations(outputs, settings));
   }

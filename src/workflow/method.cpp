@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "inference/mcmc/sampled_fit.hpp"
+#include "inference/sampled_fit.hpp"
 #include "runtime/collectives.hpp"
 #include "workflow/settings.hpp"
 

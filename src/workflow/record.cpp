@@ -2,11 +2,14 @@
 
 #include <fmt/core.h>
 
-#include "inference/mcmc/sampled_fit.hpp"
+#include <ranges>
+#include "inference/sampled_fit.hpp"
 #include "io/write/atomic_file.hpp"
+#include "ppl/log.hpp"
 #include "ppl/version.hpp"
 #include "report/report.hpp"
 #include "workflow/closing_summary.hpp"
+#include "workflow/front_end.hpp"
 #include "workflow/run_json.hpp"
 #include "workflow/settings.hpp"
 
@@ -57,16 +60,31 @@ std::string counted(std::int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+/// A report is passed on to others, who need not learn how its author's disk is laid out.
+std::string without_folders(std::string text, const LabelledModel& model) {
+  const FrontEnd::Text source = model.front_end ? model.front_end->text() : FrontEnd::Text();
+  for (const std::filesystem::path& folder : std::views::reverse(source.folders)) {
+    if (!folder.is_absolute() || !folder.has_relative_path()) continue;
+    const std::string prefix = (folder / "").string();
+    for (std::size_t at = 0; (at = text.find(prefix, at)) != std::string::npos;)
+      text.erase(at, prefix.size());
+  }
+  return text;
+}
+
 RunReport report_of(const FitRecord& record, const TrainingLoop& loop) {
   const auto& [model, settings] = loop.problem();
   const std::string method =
       record.chains ? "NUTS" : fmt::format("the {} guide", to_string(guide_of(settings).kind()));
   Names verdict = remarks(record);
   verdict.insert(verdict.begin(), explanation(record.outcome));
+  Names warnings = record.state.warnings;
+  for (std::string& warning : warnings) warning = without_folders(warning, model);
+  const std::string name = std::filesystem::path(model.name).filename().string();
   return {.tone = tone_of(record),
           .headline = headline(record),
           .verdict = verdict,
-          .warnings = record.state.warnings,
+          .warnings = warnings,
           .steps = record.state.history.steps,
           .elbos = record.state.history.elbos,
           .elbo = record.outcome.elbo,
@@ -74,7 +92,7 @@ RunReport report_of(const FitRecord& record, const TrainingLoop& loop) {
           .excerpts = record.excerpts,
           .memory = record.memory,
           .statements = loop.identity().model,
-          .provenance = fmt::format("{}, with {} and seed {}, in {} on {}, by ppl {}.", model.name,
+          .provenance = fmt::format("{}, with {} and seed {}, in {} on {}, by ppl {}.", name,
                                     method, settings.seed + record.state.restart,
                                     to_string(precision_of(settings)), record.device, version)};
 }
@@ -151,6 +169,12 @@ void write_results(const FitFolder& folder, TrainingLoop& loop) {
     const std::string kept =
         fmt::format(". The earlier results stay, and this run's record is {}", run.string());
     throw DivergenceError(record.outcome.failure + (folder.is_staged() ? kept : ""));
+  }
+  if (record.outcome.status == FitStatus::Interrupted && folder.is_staged() &&
+      folder.has_finished_fit()) {
+    warn(fmt::format("the finished fit in {} stays, and this interrupted one waits in {}",
+                     folder.path().string(), folder.work().string()));
+    return monitor.conclude(closing_summary(record, folder.work().string()));
   }
   folder.publish();
   monitor.conclude(closing_summary(record, folder.path().string()));

@@ -2,10 +2,11 @@
 // it may still end with the guide: because that proves exact, or the chains prove too slow.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
-#include "inference/mcmc/sampled_fit.hpp"
+#include "inference/sampled_fit.hpp"
 #include "ppl/log.hpp"
 #include "workflow/method.hpp"
 #include "workflow/settings.hpp"
@@ -24,10 +25,20 @@ void TrainingLoop::prepare_sampler(const std::optional<Checkpoint>& resumed) {
 
   FitSettings wanted = settings();
   const std::optional<io::hdf5::Group> chains = resumed ? resumed->chains() : std::nullopt;
-  if (chains && !wanted.chains) wanted.chains = chain_count(*chains);
-  if (chains && wanted.chains != chain_count(*chains)) {
-    throw Error(fmt::format("cannot resume from {}: it has {} chains, and {} are asked for",
-                            resumed->root().location(), chain_count(*chains), *wanted.chains));
+  if (chains) {
+    const NutsOptions begun = load_options(*chains);
+    const auto refuse_if = [&](bool has_changed, std::string_view key) {
+      if (!has_changed) return;
+      throw Error(fmt::format(
+          R"(cannot resume from {}: its {} chains have begun, so "{}" can no longer change. Undo that, or start afresh with --force or another --out)",
+          resumed->root().location(), begun.chains, key));
+    };
+    refuse_if(wanted.chains && wanted.chains != begun.chains, "chains");
+    refuse_if(wanted.warmup && wanted.warmup != begun.warmup, "warmup");
+    refuse_if(wanted.restarts > std::ssize(state_.elbos), "restarts");
+    wanted.chains = begun.chains;
+    wanted.warmup = begun.warmup;
+    wanted.draws = std::max(wanted.draws, begun.draws);
   }
   // Chains that have begun go on, or else it is an error. Their draws are never dropped unasked.
   MethodChoice choice = choose_method(state_.method, wanted, svi());
@@ -57,7 +68,10 @@ void TrainingLoop::decline_sampling(std::string why) {
 
 // The draws are of the posterior given the params as they were. Without params, they still hold.
 void TrainingLoop::guide_will_move() {
-  if (sampled_->has_params()) sampled_->sampler().forget();
+  if (!sampled_->has_params()) return;
+  if (draws())
+    warn("these steps move the params, so the draws no longer hold; a run to the end samples anew");
+  sampled_->sampler().forget();
 }
 
 Outcome TrainingLoop::run_sampler() {

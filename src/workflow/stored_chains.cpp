@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <type_traits>
 
-#include "inference/mcmc/sampled_fit.hpp"
+#include "inference/sampled_fit.hpp"
 #include "workflow/stored_lists.hpp"
 
 namespace ppl {
@@ -86,7 +86,7 @@ StoredDraws read_rows(const hdf5::Group& group, std::optional<std::int64_t> per_
   const hdf5::Extents shape = dataset.shape();
   const Names sites = read_texts(group, "latents");
   const std::vector<double> sizes = read_reals(group, "sizes");
-  StoredDraws draws{.chains = chain_count(group)};
+  StoredDraws draws{.chains = load_options(group).chains};
   std::int64_t width = 0;
   for (std::size_t i = 0; i < std::min(sites.size(), sizes.size()); ++i) {
     draws.latents.push_back({sites[i], width, static_cast<std::int64_t>(sizes[i])});
@@ -114,6 +114,8 @@ void store_chains(const hdf5::Group& group, const mcmc::SampledFit& fit) {
   const mcmc::Sampler& sampler = fit.sampler();
   const StoredDraws rows = sampler.stored();
   write_count(group, "chains", rows.chains);
+  write_count(group, "asked_draws", sampler.settings().draws.value_or(0));
+  write_count(group, "asked_warmup", sampler.settings().warmup.value_or(0));
   write_count(group, "posterior_draws", sampler.draws().value_or(StoredDraws()).per_chain);
   Names sites;
   std::vector<double> sizes;
@@ -144,8 +146,13 @@ std::optional<StoredDraws> load_draws(const hdf5::Group& group) {
   return per_chain > 0 ? std::optional(read_rows(group, per_chain)) : std::nullopt;
 }
 
-int chain_count(const hdf5::Group& group) {
-  return static_cast<int>(count_attribute(group, "chains"));
+NutsOptions load_options(const hdf5::Group& group) {
+  const auto if_asked = [&](const char* name) {
+    const auto count = static_cast<int>(count_attribute(group, name));
+    return count > 0 ? std::optional(count) : std::nullopt;
+  };
+  return {static_cast<int>(count_attribute(group, "chains")), if_asked("asked_warmup"),
+          if_asked("asked_draws")};
 }
 
 bool load_chains(const hdf5::Group& group, mcmc::SampledFit& fit, SVI& guide) {

@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "data/names.hpp"
+#include "data/unicode.hpp"
 #include "io/read/progress.hpp"
 #include "ppl/log.hpp"
 #include "ppl/memory.hpp"
@@ -165,7 +166,7 @@ void Terminal::Screen::note(std::string_view text) {
 
 void Terminal::Screen::print(std::string_view text) {
   erase_bar();
-  std::cout << text;
+  std::cout << printable(text);
 }
 
 void Terminal::Screen::on_warning(std::string_view text) {
@@ -193,13 +194,13 @@ void Terminal::Screen::show_progress(double done, const std::string& text) {
     show_line(text);
     return;
   }
-  std::cerr << fmt::format("\r{}\x1B[K", fitted_to_screen(done, text));
+  std::cerr << fmt::format("\r{}\x1B[K", fitted_to_screen(done, printable(text)));
   bar_shown_ = true;
 }
 
 void Terminal::Screen::show_line(std::string_view text) {
   erase_bar();
-  std::cerr << fmt::format("{}\n", text);
+  std::cerr << fmt::format("{}\n", printable(text));
 }
 
 void Terminal::Screen::erase_bar() {

@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "inference/engine/engine.hpp"
-#include "inference/mcmc/sampled_fit.hpp"
 #include "inference/posterior/source.hpp"
+#include "inference/sampled_fit.hpp"
 #include "ppl/log.hpp"
 #include "results/outputs.hpp"
 #include "runtime/collectives.hpp"

@@ -66,7 +66,7 @@ TEST_CASE("totals come from [simulate] while there is no file, and then from the
   check_refused(
       folder,
       {"simulate", spec, "--out", "a", "--force", "--set", "data.counts.file=a/counts.h5ad"},
-      "would replace its own input");
+      "would replace their own input");
 }
 
 TEST_CASE("draws depend on the seed, and not on batches") {

@@ -108,6 +108,9 @@ TEST_CASE_FIXTURE(Standin, "a profile has the time of each kernel") {
 TEST_CASE_FIXTURE(Standin, "fewer phases are captured once, when first needed") {
   SVI svi = small_fit("cuda");
   svi.step();
+  // A handler makes a new program, whose first phase no check of the card has captured.
+  const Scope scaled(Scale(2));
+  svi.step();
   CHECK(calls_during([&] { svi.gradients(); })["cuGraphInstantiateWithFlags"] == 1);
   CHECK(calls_during([&] { svi.gradients(); })["cuGraphInstantiateWithFlags"] == 0);
 }

@@ -171,5 +171,27 @@ TEST_CASE_FIXTURE(Warnings, "auto falls back to the CPU with the cause") {
   }
 }
 
+TEST_CASE_FIXTURE(Warnings, "a GPU whose kernels do nothing is found out before the first step") {
+  const auto large_fit = [](const std::string& device) {
+    const auto model = [x = eval(cast(arange(2000), DType::Float32) / 2000)] {
+      const Tensor w = param("w", 0.5 * ones({2000}));
+      factor("pairs", sum(tanh(expand_dims(w, 0) * expand_dims(concatenate({x, x}, 0), 1))));
+    };
+    return SVI(model, MAP{}, Adam{}, {.device = device});
+  };
+  const double expected = large_fit("cpu").step();
+  standin::reset({.runs_kernels = false});
+  CHECK_SAYS(failure_of([] { small_fit("cuda").step(); }), "where the CPU gives");
+  {
+    SVI fit = large_fit("auto");
+    CHECK(fit.device() != "cpu");
+    CHECK(fit.step() == expected);
+    CHECK(fit.device() == "cpu");
+  }
+  REQUIRE(seen.size() == 1);
+  CHECK_SAYS(seen[0], "using the CPU, because the GPU failed its check");
+  check_clean();
+}
+
 }  // namespace
 }  // namespace ppl::host_test

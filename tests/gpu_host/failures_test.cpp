@@ -83,6 +83,9 @@ TEST_CASE_FIXTURE(Standin, "in the survey, which reports and never throws") {
 TEST_CASE_FIXTURE(Standin, "a fit goes on after a capture that failed") {
   SVI svi = small_fit("cuda");
   svi.step();
+  // A handler makes a new program, whose first phase no check of the card has captured.
+  const Scope scaled(Scale(2));
+  svi.step();
   standin::fail_next("cuLaunchKernel", unknown_error);
   CHECK_SAYS(failure_of([&] { svi.gradients(); }), "cuLaunchKernel failed");
   const double loss = svi.gradients().loss;

@@ -252,7 +252,7 @@ TEST_CASE_FIXTURE(Cells, "symbols may be categorical, and the index stands in fo
     file.put_strings("var/__categories/symbol", {"a", "b"});
   }
   CHECK(genes() == Strings{"a", "g1", "b"});
-  for (const double code : {-2147483648.0, 2.0}) {
+  for (const double code : {-2.0, 2.0}) {
     file.put_numbers(codes, H5T_STD_I32LE, {0, code, 1});
     check_error([&] { genes(); }, {"var/symbol", "row 1 has code", "2 categories"});
   }

@@ -23,7 +23,6 @@ TEST_CASE_FIXTURE(Files, "however a table is saved, it gives the same matrix") {
   const Strings savings = {clean,
                            "\xEF\xBB\xBFµ€,b\r\nx,1.5,0\r\ny,-2,30",
                            "site,µ€,b\rx,1.5,0\ry,-2,30\r",
-                           "site,\xB5\x80,b\nx,1.5,0\ny,-2,30\n",
                            utf16(u"\tµ€\tb\r\nx\t1.5\t0\r\ny\t-2\t30\r\n", false),
                            utf16(u"site,µ€,b\nx,1.5,0\ny,-2,30\n", true),
                            "site;µ€;b\nx;1,5;0\ny;-2;30\n",
@@ -36,6 +35,7 @@ TEST_CASE_FIXTURE(Files, "however a table is saved, it gives the same matrix") {
     CAPTURE(saved);
     check(read(saved));
   }
+  check(read("site,\xB5\x80,b\nx,1.5,0\ny,-2,30\n", {.encoding = "windows-1252"}));
   CHECK(warnings.text.empty());
 
   for (const std::string title : {"Counts\n\n", "Counts,,\n", "Counts, 2024\n", "sep=,\n# a;b\n"}) {
@@ -84,7 +84,7 @@ TEST_CASE_FIXTURE(Files, "a first column of numbers is values unless its heading
     CHECK(all_rows(matrix.data) == Rows{{1}, {2}});
     CHECK(all_labels(matrix.rows) == Strings{"7", "9"});
   }
-  check_error([&] { read("a,b\n7,1\n", {.labels = "b"}); }, {"only the first column"});
+  CHECK(all_labels(read("a,b\n7,1\n", {.labels = "b"}).rows) == Strings{"1"});
 }
 
 TEST_CASE_FIXTURE(Files, "a first line of numbers is a header or a row only where that is plain") {
@@ -99,11 +99,12 @@ TEST_CASE_FIXTURE(Files, "a first line of numbers is a header or a row only wher
         Strings{"1990", "2000"});
 }
 
-TEST_CASE_FIXTURE(Files, "a first column that counts up is values, with a warning") {
-  CHECK(read("t,y\n1,0\n2,0\n3,0\n4,0\n6,0\n").data.columns() == 2);
+TEST_CASE_FIXTURE(Files, "a first column that counts up may be ids") {
+  CHECK(read("t,y\n1,0\n2,3\n3,0\n4,0\n6,0\n").data.columns() == 2);
   CHECK(warnings.text.empty());
-  CHECK(read("t,y\n1,0\n2,0\n3,0\n4,0\n5,0\n").data.columns() == 2);
-  CHECK(warnings.text.c_str() == Contains("\"t\", counts up"));
+  const std::string counting = "t,y\n1,0\n2,0\n3,0\n4,0\n5,0\n";
+  check_error([&] { read(counting); }, {"may hold ids or values"});
+  CHECK(read(counting, {.labels = "none"}).data.columns() == 2);
 }
 
 TEST_CASE_FIXTURE(Files, "the word total may be a label") {
@@ -137,12 +138,12 @@ TEST_CASE_FIXTURE(Files, "a faulty or ambiguous table is refused with the cause 
       {"1,NA\n3,4\n", "line 1, column 2: the value is missing"},
       {",a,b\nx,1,2\ny,3,4,5\nz,6,7\nw,8,9\n", "line 3, column 4: the row has 4 fields"},
       {",a,b\nx,1,2\ny,3,4%\n", R"(line 3, column 3 ("b"): "4%" is not a number)"},
-      {",a,b\nx,1,\"1\"2\n", R"("1"2" is not a number)"},
-      {",a,b\nx,1,inf\n", R"("inf" is not a number)"},
+      {",a,b\nw,1,2\nx,1,\"1\"2\n", R"("1"2" is not a number)"},
+      {",a,b\nx,1,inf\n", R"("inf" is infinite)"},
       {",a,b\nx,1,1e39\n", "too large for float32"},
       {",a,b\nx,1,2\n,3,4\n", "line 3, column 1: the row's name is missing"},
       {"n,,b\nx,1,2\n", "line 1, column 2: the heading is missing"},
-      {"a,b\n1O,2\n3,4\n5,6\n", R"(line 2, column 1: "1O" is not a number)"},
+      {"a,b\n1O,2\n3,4\n5,6\n", R"(line 2, column 1 ("a"): "1O" is not a number)"},
       {",a,b\n\"x,1,2\ny,3,4\n", "line 2, column 1: a quote opens"},
       {",a,b\n\"x,1,2\n\"y\",3,4\n", "line 2, column 1: a quote opens"},
       {"\ta\tb\nx\t1,234\t2\n",
@@ -152,17 +153,16 @@ TEST_CASE_FIXTURE(Files, "a faulty or ambiguous table is refused with the cause 
       {"a\n1,5\n2,5\n", "line 1, column 2: the rows have one field more"},
       {"gene,a\nx,1,5\ny,2,5\n", "line 1, column 3: the rows have one field more"},
       {"Counts\nland\t2001\nx\t3\n", "line 1, column 2: the rows have one field more"},
-      {"\ta\nx\t1.250\n", "For decimals, write this one as 1.2500"},
       {",a\nx,\"1,200.5\"\n", "has separators of thousands"},
       {"1,2\n3,4\n", "line 1, column 1: the line has only numbers, and may be the header"},
       {"0.1,0.5\n3,4\n", "line 1, column 1: the line has only numbers, and may be the header"},
       {"x,5,7\ny,3,4\n", "line 1, column 2: the line has numbers like a row"},
       {",a\nx,1\nTotal,1\n", "line 3, column 1: the last row, \"Total\", may sum up"},
       {",a,b,Total\nx,1,2,3\ny,0,4,4\n", "line 1, column 4: the last column, \"Total\", adds up"},
-      {"a b\n1 2\n", "separate them by commas, tabs or semicolons"},
+      {"a b\n1 2\n", "set `delimiter`"},
       {"a,b\n", "a header but no rows"},
-      {",a\nx\x81,1\n", "line 2: it is neither UTF-8 nor Windows-1252"},
-      {utf16(u"a,b\n1,2", false) + "x", "UTF-16 is damaged"},
+      {",a\nx\x81,1\n", "line 2: it is not UTF-8. Set `encoding`"},
+      {utf16(u"a,b\n1,2", false) + "x", "it is not UTF-16"},
       {"PK\3\4", "Excel workbook"}};
   for (const auto& each : cases) check_error([&] { read(each.first); }, {"table: ", each.second});
 
@@ -215,8 +215,8 @@ TEST_CASE_FIXTURE(Files, "faulty Matrix Market is refused with the cause and the
                        {"0 2 0\n", "line 2: the number of rows is 0"},
                        {"", "before the line of sizes"}};
   for (const auto& each : cases) check_error([&] { read(banner + each.first); }, {each.second});
-  check_error([&] { read("%%MatrixMarket matrix coordinate real symmetric\n1 1 0\n"); },
-              {"line 1", "symmetric"});
+  check_error([&] { read("%%MatrixMarket matrix coordinate complex general\n1 1 0\n"); },
+              {"line 1", "complex"});
 }
 
 }  // namespace

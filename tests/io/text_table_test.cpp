@@ -17,7 +17,7 @@ TEST_CASE_FIXTURE(Files, "however a table is saved, it gives the same columns") 
   const Strings savings = {
       clean,
       "\uFEFFcounty,y,ok\r\nNäs,1.5,True\r\nCook,,False\r\nNäs,-20,NA",
-      "county;y;ok\nN\xE4s;1,5;true\nCook;#N/A;false\nN\xE4s;-20;\n",
+      "county;y;ok\nNäs;1,5;true\nCook;#N/A;false\nNa\u0308s;-20;\n",
       utf16(u"county\ty\tok\r\nNäs\t1.5\tTRUE\r\nCook\t.\tFALSE\r\nNäs\t-20\t\r\n", false),
       std::string("\"county\",\"y\",\"ok\"\n\"Näs\",\"1,5\",\"TRUE\"\n\" Cook ") +
           "\",\"\",\"FALSE\"\n\"Näs\",\"-20\",\"\"\n",
@@ -73,12 +73,14 @@ TEST_CASE_FIXTURE(Files, "levels that differ in case alone bring a warning") {
 TEST_CASE_FIXTURE(Files, "a single column keeps its missing values in their places") {
   CHECK(spelt(table("y\n1\n\"\"\nNA\n4\n\"\"\n\n")->read("y")) ==
         Strings{"#1", "NA", "NA", "#4", "NA"});
-  CHECK(spelt(table("y\n1,5\nNA\n1,25\n")->read("y")) == Strings{"#1.5", "NA", "#1.25"});
-  CHECK(spelt(table("y\n1,5\n2\n")->read("y")) == Strings{"#1.5", "#2"});
+  const auto commas = write("commas", "y\n1,5\nNA\n1,25\n");
+  check_error([&] { read_table(commas); }, {"set `decimal`"});
+  CHECK(spelt(read_table(commas, {.decimal = ","})->read("y")) == Strings{"#1.5", "NA", "#1.25"});
   check_error([&] { table("y\n1\n\n3\n"); }, {"line 3, column 1: the line is blank"});
 }
 
-TEST_CASE_FIXTURE(Files, "other columns tell whether a mark is a decimal one") {
+TEST_CASE_FIXTURE(Files,
+                  "a mark is a decimal one where that is usual, or its own column shows it") {
   CHECK(spelt(table("x,y\n1,1.250\n")->read("y")) == Strings{"#1.25"});
   CHECK(spelt(table("x\ty\n0.5\t1.250\n")->read("y")) == Strings{"#1.25"});
   CHECK(spelt(table("x;y\n0,5;1,250\n")->read("y")) == Strings{"#1.25"});
@@ -87,15 +89,11 @@ TEST_CASE_FIXTURE(Files, "other columns tell whether a mark is a decimal one") {
 
 TEST_CASE_FIXTURE(Files, "a faulty column fails only when it is read") {
   const Cases cases = {
-      {"x\ty\n1\t12\n1\t1.250\n",
-       "line 3, column 2 (y): the '.' in \"1.250\" may mark decimals or"},
       {"x,y\n0.5,\"1,250\"\n", "line 2, column 2 (y): the ',' in \"1,250\" may mark decimals or"},
       {"x;y\n0,5;1.250\n", "line 2, column 2 (y): the '.' in \"1.250\" may mark decimals or"},
       {"x;y\n1;0,5\n1;0.5\n", "line 3, column 2 (y): \"0.5\" has a '.' where earlier"},
       {"x;y\n1;5\n\n1;1 250\n", "line 4, column 2 (y): \"1 250\" has separators of thousands"},
       {"x,y,y\n1,2,3\n", "columns 2 and 3 are both headed \"y\""},
-      {"x,y\n1,1\n1,2\n1,3\n1,4\n1,5\n1,6\n1,7\n1,8\n,36\n",
-       "line 10, column 2 (y): the last value is the sum"},
       {"x,z\n1,2\n", "no column \"y\""}};
   for (const auto& [saved, message] : cases) {
     const auto faulty = table(saved);

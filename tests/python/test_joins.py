@@ -26,7 +26,7 @@ def test_files_are_joined_in_the_order_of_the_first(at_start, csv, join, labels,
     results = at_start(spec + reporting("x + w + z"))
     assert results.labels("r") == list(labels)
     assert results["r"] == close(expected)
-    assert '"c"' in results.warnings and '"d"' in results.warnings
+    assert results.warnings.count("1 of the") == 2
 
 
 @pytest.mark.parametrize("rows", [("b,", "a,"), ("", "")], ids=["named", "header alone"])
@@ -118,12 +118,3 @@ def test_an_array_of_three_axes(at_start, tmp_path, batch):
     spec = 'data.cube = { file = "a.h5", dims = ["x", "cell", "z"] }\n' + batch
     results = at_start(spec + reporting("mean(cube - mean(cube, cell), x)"))
     assert results["r"] == close(np.nanmean(cube - np.nanmean(cube, 1, keepdims=True), 0))
-
-
-def test_tables_paired_by_position_warn_of_ids_in_another_order(at_start, csv):
-    csv("a", id=["p", "q", "r"], x=[1, 2, 3])
-    spec = table("a", "row") + table("b", "row") + reporting("x * y")
-    csv("b", id=["p", "q", "r"], y=[1, 2, 3])
-    assert at_start(spec).warnings == ""
-    csv("b", id=["r", "q", "p"], y=[3, 2, 1])
-    assert 'give both labels = "id"' in at_start(spec).warnings

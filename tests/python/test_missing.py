@@ -100,9 +100,9 @@ def test_d5_code_minus_one_is_missing_and_never_an_index(refusal, at_start, tmp_
     assert at_start(CELLS + code(lookup) + init(e=[5, 7]))["r"] == close([5, nan, 7])
     message = refusal(CELLS + code(lookup + "counts ~ Poisson(exp(r))"))
     assert 'at row "c2", gene "g1" needs "counts.kind", which is missing' in message
-    write(-2147483648)
+    write(-2)
     message = refusal(CELLS + code(lookup))
-    assert "kind" in message and "row 1" in message and "-2147483648" in message
+    assert "kind" in message and "row 1" in message and "code -2" in message
 
 
 @each_batch

@@ -150,7 +150,7 @@ def test_p2_genes_match_by_name(fit, ppl, tmp_path):
 
     predict("query.csv", "seen.csv")
     warnings = json.loads((tmp_path / "new" / "run.json").read_text())["warnings"]
-    assert any('are not used: "D"' in warning for warning in warnings)
+    assert any('1 of the 4 rows of plate "gene" in "counts" are not used' in warning for warning in warnings)
     means = summary(tmp_path / "new")["mean"]
     assert list(means.index) == ["counts[q,A]", "counts[q,B]", "counts[q,C]"]
     np.testing.assert_allclose(means, [100, 200, 700], rtol=0.04)
@@ -266,7 +266,7 @@ def test_one_known_outcome_does_not_narrow_the_rest_of_a_forecast(fit, ppl, csv,
 
 def test_rows_without_outcomes_pass_a_filter_on_them_and_have_no_likelihood(fit, ppl, csv):
     csv("days", day=[1, 2, 3], y=[1, 2, -9])
-    csv("next", day=[3, 4], Y=[1, 2])
+    csv("next", day=[3, 4], why=[1, 2])
     fit(WALK + 'plates.day.keep = "y > 0"')
     call = ["predict", "out", "--out", "new", "--set", "data.days.file=next.csv"]
     assert "needs outcomes" in ppl(*call, "--log-likelihood", status=2).stderr

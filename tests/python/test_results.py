@@ -93,7 +93,7 @@ model.code = '''
 L[coef, coef'] ~ LKJCholesky(2, coef, coef')
 site[site] ~ Normal(10, 0.01)
 draw[chain] ~ Normal(20, 0.01)
-`% größe ` ~ Normal(30, 0.01)
+`% größe` ~ Normal(30, 0.01)
 '''
 """
     posterior = open_posterior(fit(spec, "--draws", 5), engine)
@@ -101,7 +101,7 @@ draw[chain] ~ Normal(20, 0.01)
         "L": ("coef", "coef'"),
         "site": ("site_",),
         "draw_": ("chain_",),
-        "_% größe _": (),
+        "_% größe": (),
     }
     assert posterior["coef'"].values.tolist() == ["a", "b"]
     assert posterior.chain_.values.tolist() == [1, 2, 3]

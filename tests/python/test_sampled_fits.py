@@ -92,7 +92,7 @@ def test_short_chains_are_poor_and_the_advice_mends_that(fit, ppl):
     assert "too few effective draws of" in short.warnings
     [advised] = re.findall(r"--resume, and ask for (\d+) draws", short.run["diagnostics"]["advice"][1])
     refused = ppl("fit", "spec.toml", "--out", "out", "--resume", "--chains", 3, status=2)
-    assert "it has 2 chains" in refused.stderr
+    assert "its 2 chains have begun" in refused.stderr
     longer = Results(fit(SPEC, "--resume", "--draws", advised))
     assert (longer.reliability, longer.run["sampler"]["chains"]) == ("good", 2)
     assert longer.warnings == ""
@@ -183,3 +183,47 @@ def test_a_summary_of_an_unchecked_guide_says_so(fit, ppl):
     done = ppl("summary", "out", "--csv")
     assert done.stderr.startswith("Reliability: approximate") and "means" in done.stderr
     assert "Reliability" not in done.stdout
+
+
+@pytest.mark.filterwarnings("ignore::ppl_svi.FitWarning")
+def test_resumed_chains_get_as_long_as_they_were_asked_to_be(fit, ppl, tmp_path):
+    (tmp_path / "spec.toml").write_text(SPEC)
+    stopped = ppl_svi.fit(
+        tmp_path / "spec.toml", draws=60_000, progress=lambda now: now.phase == "sampling"
+    )
+    assert stopped.status == "interrupted"
+    stopped.save(tmp_path / "out")
+    assert Results(fit(SPEC, "--resume")).run["sampler"]["draws"] == 60_000
+
+
+@pytest.mark.parametrize("key", ["chains", "warmup", "restarts"])
+def test_what_the_chains_began_with_cannot_change(fit, ppl, key):
+    fit(SPEC)
+    said = ppl("fit", "spec.toml", "--out", "out", "--resume", f"--{key}", 3, status=2).stderr
+    assert f'"{key}" can no longer change' in said
+
+
+def test_one_chain_is_not_run_for_more_than_it_can_keep(fit):
+    results = Results(fit(SPEC, "--chains", 1))
+    assert results.reliability == "good" and results.run["sampler"]["thinning"] <= 4
+
+
+def test_arviz_is_never_given_a_draw_twice():
+    draws = ppl_svi.fit(MODEL, ROWS).to_arviz(5000).posterior["mu"]
+    assert draws.shape == (4, 1000)
+
+
+def test_steps_that_void_the_draws_say_so():
+    fit = ppl_svi.fit("param m = 0\nmu ~ Normal(m, 1)\ns ~ HalfNormal(1)\ny ~ Normal(mu, s)", ROWS)
+    with pytest.warns(ppl_svi.FitWarning) as said:
+        fit.run(2)
+    assert any("the draws no longer hold" in str(each.message) for each in said)
+
+
+def test_classes_of_new_rows_can_index(fit, ppl, tmp_path):
+    data = 'data.m = { values = [-3, 5], dims = ["k"] }\n'
+    model = "w[k] ~ Dirichlet(2, k)\nz[row] ~ Categorical(w, k)\ny ~ Normal(m[z], 0.7)"
+    weights = Results(fit(table("t", "row") + data + code(model)))["w"]
+    (tmp_path / "new.csv").write_text("town\nq\n")
+    ppl("predict", "out", "--out", "new", "--set", "data.t.file=new.csv")
+    assert Results(tmp_path / "new")["y"] == approx(weights @ [-3, 5], abs=0.4)

@@ -200,7 +200,7 @@ def on_ranks(program, tmp_path):
 def test_whole_fits_on_ranks_end_where_one_process_does(
     sizes, options, counts, ppl, on_ranks, tmp_path
 ):
-    ppl("fit", "spec.toml", "--out", "alone", "--threads", 1, *options)
+    ppl("fit", "spec.toml", "--out", "alone", "--threads", 1, "--method", "svi", *options)
     alone = record(tmp_path / "alone")
     for ranks in sizes:
         out = tmp_path / str(ranks)

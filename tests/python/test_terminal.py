@@ -60,7 +60,7 @@ def test_the_closing_table_counts_what_it_leaves_out(ppl, tmp_path):
 
 def test_quiet_leaves_warnings_and_verbose_adds_stages(ppl, tmp_path):
     """The file draws a warning, each of the four times that it is read."""
-    (tmp_path / "y.csv").write_text("a,b\n1,2\n2,4\n3,1\n4,0\n5,2\n")
+    (tmp_path / "y.csv").write_text("Title\n\na,b\n1,2\n2,4\n1,1\n")
     (tmp_path / "spec.toml").write_text("""
 data.y = { file = "y.csv", dims = ["row", "column"] }
 data.again = { file = "y.csv", dims = ["row", "column"] }

@@ -42,6 +42,8 @@ struct Settings {
   std::int64_t context_bytes = 300 << 20;
   std::int64_t handle_bytes = 40 << 20;
   Order order = order_from_environment();
+  /// If not, every launch succeeds and does nothing.
+  bool runs_kernels = true;
 };
 
 /// Back to the start of a process, before cuInit: no objects, no calls, no planned failure.

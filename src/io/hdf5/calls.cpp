@@ -82,7 +82,14 @@ Id::~Id() {
 }
 
 void Attempt::fail() const {
-  throw Error(fmt::format("{}: cannot {}: {}", location_, action_, last_cause()));
+  std::string cause = last_cause();
+  if (cause.find("version") != std::string::npos) {
+    cause += fmt::format(
+        ". The file is damaged, or too new for the HDF5 {}.{} that ppl was built with; h5py can "
+        "save it again with libver=\"earliest\"",
+        H5_VERS_MAJOR, H5_VERS_MINOR);
+  }
+  throw Error(fmt::format("{}: cannot {}: {}", location_, action_, cause));
 }
 
 Id text_type(const Attempt& attempt) {

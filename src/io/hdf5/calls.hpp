@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "io/hdf5/hdf5.hpp"
+#include "io/hdf5/watchdog.hpp"
 
 namespace ppl::io::hdf5 {
 
@@ -50,6 +51,7 @@ class Attempt {
   Quiet quiet_;
   std::string location_;
   std::string_view action_;
+  Watched watched_{location_.c_str()};
 };
 
 /// Lets HDF5 read what h5py compressed with LZF. A host program's own filter is left in place.

@@ -60,6 +60,9 @@ bool is_hdf5(const std::filesystem::path& path) {
 Group open_file(const std::filesystem::path& path) {
   const Attempt attempt(path.string(), "open it");
   provide_lzf(attempt);
+  std::error_code unknown;
+  const std::uintmax_t bytes = std::filesystem::file_size(path, unknown);
+  if (!unknown) expect_file_of(static_cast<double>(bytes));
   return {attempt.own(H5Fopen(path.c_str(), H5F_ACC_RDONLY, frugal_access(attempt))), path.string(),
           ""};
 }
@@ -68,6 +71,10 @@ Group create_file(const std::filesystem::path& path, std::string shown_as, std::
   const Attempt attempt(shown_as, "create it");
   const Id creation = attempt.own(H5Pcreate(H5P_FILE_CREATE));
   attempt.check(H5Pset_userblock(creation, user_block));
+  // netCDF-C adds to a file only if its root remembers the order of its members.
+  attempt.check(
+      H5Pset_link_creation_order(creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED));
+  attempt.check(H5Pset_obj_track_times(creation, false));
   return {attempt.own(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, creation, frugal_access(attempt))),
           std::move(shown_as), ""};
 }

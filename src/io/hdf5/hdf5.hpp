@@ -51,6 +51,8 @@ class Object {
       : id_(std::move(id)), file_(std::move(file)), path_(std::move(path)) {}
 
   const Id& id() const { return id_; }
+  /// What messages call its file.
+  const std::string& file() const { return file_; }
   /// The object's path from the root, without a leading slash.
   const std::string& path() const { return path_; }
   /// "FILE: PATH", as messages begin.
@@ -63,13 +65,14 @@ class Object {
   /// The attribute's strings. Empty if it is absent or not text.
   std::vector<std::string> text_list_attribute(const std::string& name) const;
   std::vector<std::int64_t> integer_attribute(const std::string& name) const;
+  /// Empty if it is absent or not numbers.
+  std::vector<double> real_attribute(const std::string& name) const;
 
+  /// As the enumeration that h5py reads as a boolean.
+  void set_flag_attribute(const std::string& name, bool flag) const;
   void set_attribute(const std::string& name, const std::string& text) const;
   void set_list_attribute(const std::string& name, const std::vector<std::string>& texts) const;
   void set_list_attribute(const std::string& name, const std::vector<std::int64_t>& numbers) const;
-
- protected:
-  const std::string& file() const { return file_; }
 
  private:
   Id id_;
@@ -130,6 +133,8 @@ class Group : public Object {
  public:
   using Object::Object;
 
+  /// Of a member, from the root.
+  std::string path_of(const std::string& name) const;
   bool has(const std::string& name) const;
   bool has_group(const std::string& name) const;
   /// The names of the group's members, in alphabetical order.
@@ -146,9 +151,6 @@ class Group : public Object {
   Dataset create_growing(const std::string& name, Element element) const;
   /// Writes out all that the file has buffered. Closing it would too, but could not report failure.
   void flush() const;
-
- private:
-  std::string path_of(const std::string& name) const;
 };
 
 /// Whether the file has HDF5's signature.

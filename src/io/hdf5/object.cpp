@@ -1,6 +1,8 @@
 // Reading and writing the attributes of a group or a dataset.
 #include <fmt/core.h>
 
+#include <array>
+
 #include "io/hdf5/calls.hpp"
 #include "io/hdf5/hdf5.hpp"
 #include "ppl/error.hpp"
@@ -55,6 +57,26 @@ std::vector<std::int64_t> Object::integer_attribute(const std::string& name) con
   std::vector<std::int64_t> numbers(element_count(attempt, attribute));
   if (!numbers.empty()) attempt.check(H5Aread(attribute, H5T_NATIVE_INT64, numbers.data()));
   return numbers;
+}
+
+std::vector<double> Object::real_attribute(const std::string& name) const {
+  if (!has_attribute(name)) return {};
+  const Attempt attempt(location(), "read its attributes");
+  const Id attribute = attempt.own(H5Aopen(id_, name.c_str(), H5P_DEFAULT));
+  const H5T_class_t kind = H5Tget_class(attempt.own(H5Aget_type(attribute)));
+  if (kind != H5T_INTEGER && kind != H5T_FLOAT) return {};
+  std::vector<double> numbers(element_count(attempt, attribute));
+  if (!numbers.empty()) attempt.check(H5Aread(attribute, H5T_NATIVE_DOUBLE, numbers.data()));
+  return numbers;
+}
+
+void Object::set_flag_attribute(const std::string& name, bool flag) const {
+  const Attempt attempt(location(), "write an attribute");
+  const Id type = attempt.own(H5Tenum_create(H5T_NATIVE_INT8));
+  constexpr std::array<std::int8_t, 2> values{0, 1};
+  attempt.check(H5Tenum_insert(type, "FALSE", &values.front()));
+  attempt.check(H5Tenum_insert(type, "TRUE", &values.back()));
+  write_attribute(attempt, *this, name, type, {}, flag ? &values.back() : &values.front());
 }
 
 void Object::set_attribute(const std::string& name, const std::string& text) const {

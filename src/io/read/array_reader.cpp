@@ -11,6 +11,7 @@
 #include <system_error>
 #include <utility>
 
+#include "io/read/conventions.hpp"
 #include "io/read/readers.hpp"
 #include "io/read/repack.hpp"
 #include "io/read/stored_column.hpp"
@@ -79,6 +80,8 @@ void check_finite(const hdf5::Dataset& dataset, const StoredArray& array) {
   dataset.fail(fmt::format("the value at [{}] is infinite", fmt::join(index, ", ")));
 }
 
+}  // namespace
+
 StoredArray transposed(const StoredArray& matrix) {
   const std::int64_t rows = matrix.axes[0].size();
   const std::int64_t columns = matrix.axes[1].size();
@@ -89,8 +92,6 @@ StoredArray transposed(const StoredArray& matrix) {
   }
   return result;
 }
-
-}  // namespace
 
 bool is_hdf5_file(const std::filesystem::path& file) {
   std::error_code ignored;
@@ -111,6 +112,7 @@ StoredArray read_array(const std::filesystem::path& file, const ReadOptions& opt
   if (size == 0) dataset.fail(fmt::format("it is empty, of shape [{}]", fmt::join(shape, ", ")));
   array.values.resize(size);
   dataset.read({hdf5::Extents(shape.size()), shape}, array.values);
+  Packing(dataset).unpack(std::span(array.values));
   check_finite(dataset, array);
   if (options.transpose) return transposed(array);
   return array;

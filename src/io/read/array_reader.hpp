@@ -16,6 +16,8 @@ struct StoredArray {
   std::vector<double> values;
 };
 
+StoredArray transposed(const StoredArray& matrix);
+
 bool is_hdf5_file(const std::filesystem::path& file);
 /// The dataset at `options.path`, or the only one.
 StoredArray read_array(const std::filesystem::path& file, const ReadOptions& options);

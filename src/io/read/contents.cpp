@@ -13,12 +13,12 @@ namespace {
 
 /// Whether the first rows have text where a matrix has values. Text further down is more likely a
 /// slip, of which the matrix's reader gives the place.
-bool starts_like_a_table(const std::filesystem::path& path) {
+bool starts_like_a_table(const std::filesystem::path& path, const ReadOptions& options) {
   constexpr int sample_rows = 64;
-  const auto is_text = [](std::string_view field) {
-    return !is_value(field) && !is_grouped_number(field);
+  Sheet sheet(path, options);
+  const auto is_text = [&](std::string_view field) {
+    return !is_value(field) && !is_grouped_number(field) && !sheet.syntax().is_gap(field);
   };
-  Sheet sheet(path);
   Record row;
   for (int count = 0; count < sample_rows && sheet.next(row); ++count) {
     const std::size_t names = sheet.width() > 1 ? 1 : 0;
@@ -34,10 +34,10 @@ Contents read_contents(const std::filesystem::path& path, const ReadOptions& opt
   std::error_code ignored;
   if (is_hdf5_file(path)) {
     if (!holds_matrix(hdf5::open_file(path), options)) return read_array(path, options);
-  } else if (is_regular_file(path, ignored) && !options.transpose && !is_matrix_market(path) &&
-             starts_like_a_table(path)) {
-    check_options(path.string(), "a table", options, {"labels"});
-    return read_table(path);
+  } else if (is_regular_file(path, ignored) && !options.transpose &&
+             (!options.encoding.empty() || !is_matrix_market(path)) &&
+             starts_like_a_table(path, options)) {
+    return read_table(path, options);
   }
   return read_matrix(path, options, Gaps::Keep);
 }

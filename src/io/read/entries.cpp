@@ -165,7 +165,8 @@ Packed EntrySorter::finish(std::int64_t rows, std::int64_t columns) && {
 
 void warn_if_rounded(const Data& data, const std::string& location) {
   constexpr int exact_limit = 1 << 24;
-  if (std::max(data.info().max, -data.info().min) < exact_limit) return;
+  const DataInfo& info = data.info();
+  if (!info.whole_numbers || std::max(info.max, -info.min) < exact_limit) return;
   warn(fmt::format("{}: integers beyond {} are rounded to float32", location, exact_limit));
 }
 

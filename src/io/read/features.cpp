@@ -8,6 +8,7 @@
 #include <string_view>
 #include <utility>
 
+#include "data/gene_ids.hpp"
 #include "ppl/error.hpp"
 #include "ppl/log.hpp"
 
@@ -59,6 +60,15 @@ Columns select_features(const Features& features, const ReadOptions& options,
         fmt::format(R"({}: genome "{}" has no features of type "{}")", location, genome, type));
   }
   return {Labels(make_unique_labels(std::move(labels))), std::move(places)};
+}
+
+std::shared_ptr<const Table> kept_gene_ids(const std::vector<std::string>& ids, const Columns& kept,
+                                           const std::string& location) {
+  Names own;
+  for (std::int64_t i = 0; i < std::ssize(ids); ++i) {
+    if (kept.place(i) != Columns::left_out) own.push_back(ids[i]);
+  }
+  return table_of_gene_ids(location, own);
 }
 
 bool labelled_by_id(const ReadOptions& options, const std::string& location) {

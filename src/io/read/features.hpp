@@ -37,6 +37,10 @@ struct Columns {
 Columns select_features(const Features& features, const ReadOptions& options,
                         const std::string& location);
 
+/// A table of the kept ones of `ids`, which has an entry for every feature.
+std::shared_ptr<const Table> kept_gene_ids(const std::vector<std::string>& ids, const Columns& kept,
+                                           const std::string& location);
+
 /// Whether `options` ask for 10x's gene ids, and not for its symbols.
 bool labelled_by_id(const ReadOptions& options, const std::string& location);
 

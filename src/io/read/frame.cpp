@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "data/gene_ids.hpp"
 #include "ppl/error.hpp"
 
 namespace ppl::io {
@@ -75,9 +76,10 @@ std::optional<std::string> Frame::find_text(std::initializer_list<std::string_vi
 }
 
 std::optional<std::string> Frame::find_gene_symbols() const {
-  // No format fixes the name of this column, so try the names in common use, the surest first.
-  return find_text(
-      {"symbol", "symbols", "genesymbol", "genesymbols", "featurename", "genename", "genenames"});
+  for (const std::string_view wanted : symbol_headings) {
+    if (std::optional<std::string> found = find_text({wanted})) return found;
+  }
+  return std::nullopt;
 }
 
 Labels Frame::read_labels(const std::string& column) const { return open(column).read_labels(); }

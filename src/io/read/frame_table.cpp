@@ -18,27 +18,19 @@ namespace {
 class FrameTable : public Table {
  public:
   /// `kept` lists some of the `stored` rows, or is empty for all.
-  FrameTable(const hdf5::Group& file, std::string path, std::int64_t stored,
+  FrameTable(const hdf5::Group& file, const std::string& path, std::int64_t stored,
              std::vector<std::int64_t> kept)
-      : shown_as_(file.location()),
+      : shown_as_(file.file()),
         file_(std::filesystem::absolute(shown_as_)),
-        path_(std::move(path)),
-        names_(Frame(file, path_).columns()),
+        path_(file.path_of(path)),
+        names_(Frame(file, path).columns()),
         stored_(stored),
         kept_(std::move(kept)) {}
 
   std::int64_t rows() const override { return kept_.empty() ? stored_ : std::ssize(kept_); }
   const std::vector<std::string>& names() const override { return names_; }
 
-  Column read(const std::string& name) const override {
-    Column column = read_kept(name, /*as_text=*/false);
-    const auto infinite =
-        std::ranges::find_if(column.values, [](double x) { return std::isinf(x); });
-    if (infinite != column.values.end()) {
-      throw Error(location(name, infinite - column.values.begin()) + ": the value is infinite");
-    }
-    return column;
-  }
+  Column read(const std::string& name) const override { return read_kept(name, /*as_text=*/false); }
 
   Column read_text(const std::string& name) const override {
     return read_kept(name, /*as_text=*/true);

@@ -84,6 +84,28 @@ LabelledMatrix read_values(const hdf5::Group& file, const RepackTarget& target,
 
 }  // namespace
 
+bool is_mudata(const hdf5::Group& file) {
+  return file.has_group("mod") &&
+         (is_h5ad(file) || file.text_attribute("encoding-type") == "MuData");
+}
+
+LabelledMatrix read_mudata(const hdf5::Group& file, const ReadOptions& options, Gaps gaps) {
+  const Names all = file.group("mod").members();
+  ReadOptions rest = options;
+  std::string modality = std::exchange(rest.modality, {});
+  if (modality.empty() && all.size() == 1) modality = all.front();
+  if (std::ranges::count(all, modality) == 0) {
+    file.fail(
+        fmt::format("it has {}. Set `modality` to one of: {}",
+                    modality.empty() ? "several modalities" : "no modality \"" + modality + '"',
+                    listed(all, "or")));
+  }
+  LabelledMatrix matrix = read_h5ad(file.group("mod/" + modality), rest, gaps);
+  matrix.origin.format = "MuData";
+  matrix.origin.dataset = fmt::format("mod/{}/{}", modality, matrix.origin.dataset);
+  return matrix;
+}
+
 bool is_h5ad(const hdf5::Group& file) { return file.has("obs") && file.has("var"); }
 
 LabelledMatrix read_h5ad(const hdf5::Group& file, const ReadOptions& options, Gaps gaps) {

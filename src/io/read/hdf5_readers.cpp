@@ -84,7 +84,12 @@ LabelledMatrix read_10x(const hdf5::Group& file, const ReadOptions& options, Gap
   origin.storage = "CSC " + matrix.dataset("data").type_name();
   LabelledMatrix result =
       to_matrix(repack_sparse(matrix, shape, Order::ByRow, target), target, std::move(origin));
-  if (is_10x_v3(file)) result.column_table = frame_table(file, "matrix/features", target.columns);
+  if (is_10x_v3(file)) {
+    result.column_table = frame_table(file, "matrix/features", target.columns);
+  } else if (const Frame genome(file, result.origin.dataset); genome.has("genes")) {
+    result.column_table = kept_gene_ids(genome.read("genes", target.columns.stored()),
+                                        target.columns, file.location());
+  }
   return result;
 }
 

@@ -9,6 +9,7 @@
 
 #include "io/hdf5/hdf5.hpp"
 #include "io/read/array_reader.hpp"
+#include "io/read/entries.hpp"
 #include "io/read/readers.hpp"
 #include "ppl/error.hpp"
 #include "runtime/collectives.hpp"
@@ -19,6 +20,7 @@ namespace {
 
 LabelledMatrix read_hdf5(const hdf5::Group& file, const ReadOptions& options, Gaps gaps) {
   if (options.path.empty()) {
+    if (is_mudata(file)) return read_mudata(file, options, gaps);
     if (is_h5ad(file)) return read_h5ad(file, options, gaps);
     if (is_loom(file)) return read_loom(file, options, gaps);
     if (is_10x(file)) return read_10x(file, options, gaps);
@@ -32,21 +34,44 @@ LabelledMatrix read_any(const std::filesystem::path& path, const ReadOptions& op
   if (error) throw Error(fmt::format("{}: cannot open it: {}", path.string(), error.message()));
   if (is_directory(status)) return read_matrix_market(path, options);
   if (is_hdf5_file(path)) return read_hdf5(hdf5::open_file(path), options, gaps);
-  if (is_matrix_market(path)) return read_matrix_market(path, options);
+  if (options.encoding.empty() && is_matrix_market(path)) return read_matrix_market(path, options);
   return read_text_matrix(path, options, gaps);
 }
 
 }  // namespace
 
+Names option_keys() {
+  Names keys;
+  for (const TextOption& option : text_options) keys.emplace_back(option.key);
+  keys.insert(keys.end(), {"transpose", "skip", "header", "missing"});
+  return keys;
+}
+
+Names keys_set_in(const ReadOptions& options) {
+  Names keys;
+  for (const TextOption& option : text_options) {
+    if (!(options.*option.value).empty()) keys.emplace_back(option.key);
+  }
+  if (options.transpose) keys.emplace_back("transpose");
+  if (options.skip) keys.emplace_back("skip");
+  if (options.header) keys.emplace_back("header");
+  if (options.missing) keys.emplace_back("missing");
+  return keys;
+}
+
 void check_options(const std::string& location, std::string_view format, const ReadOptions& options,
-                   std::initializer_list<std::string_view> taken) {
-  const auto check = [&](std::string_view key, bool set) {
-    if (!set || std::ranges::count(taken, key) > 0) return;
+                   const Names& taken) {
+  for (const std::string& key : keys_set_in(options)) {
+    if (std::ranges::count(taken, key) > 0) continue;
     throw Error(fmt::format("{}: `{}` does not apply to {}, which takes: {}", location, key, format,
                             fmt::join(taken, ", ")));
-  };
-  for (const TextOption& option : text_options) check(option.key, !(options.*option.value).empty());
-  check("transpose", options.transpose);
+  }
+}
+
+Names with_text_keys(Names keys) {
+  keys.insert(keys.end(), {"encoding", "delimiter", "decimal", "thousands", "skip", "header",
+                           "missing", "dates"});
+  return keys;
 }
 
 void fail_layer(const hdf5::Group& file, const std::string& missing,
@@ -75,8 +100,8 @@ LabelledMatrix read_shared(const std::function<LabelledMatrix(const ReadOptions&
 
 namespace ppl {
 
-LabelledMatrix read_matrix(const std::filesystem::path& path, const ReadOptions& options,
-                           Gaps gaps) {
+LabelledMatrix io::read_file(const std::filesystem::path& path, const ReadOptions& options,
+                             Gaps gaps) {
   if (options.rows && !(0 <= options.rows->begin && options.rows->begin < options.rows->end))
     throw Error(fmt::format("{}: rows {} to {} are none", path.string(), options.rows->begin,
                             options.rows->end));
@@ -85,6 +110,13 @@ LabelledMatrix read_matrix(const std::filesystem::path& path, const ReadOptions&
   if (named.name.empty()) named.name = (path / "").parent_path().filename().string();
   LabelledMatrix matrix = io::read_any(path, named, gaps);
   matrix.origin.file = path;
+  return matrix;
+}
+
+LabelledMatrix read_matrix(const std::filesystem::path& path, const ReadOptions& options,
+                           Gaps gaps) {
+  LabelledMatrix matrix = io::read_file(path, options, gaps);
+  io::warn_if_rounded(matrix.data, path.string());
   return matrix;
 }
 

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "data/labels.hpp"
+#include "data/names.hpp"
 #include "ppl/data.hpp"
 #include "ppl/files.hpp"
 #include "ppl/io.hpp"
@@ -32,7 +33,21 @@ inline constexpr std::array text_options = {
                "The kind of features to keep, or all (default: Gene Expression)"},
     TextOption{"path", &ReadOptions::path, "A dataset of an HDF5 file"},
     TextOption{"labels", &ReadOptions::labels, "The column to take labels from; id for 10x"},
+    TextOption{"modality", &ReadOptions::modality, "One modality of a MuData file"},
+    TextOption{"encoding", &ReadOptions::encoding,
+               "Of a text file, such as windows-1252 (default: UTF-8)"},
+    TextOption{"delimiter", &ReadOptions::delimiter, "The character between fields"},
+    TextOption{"decimal", &ReadOptions::decimal, "The decimal mark"},
+    TextOption{"thousands", &ReadOptions::thousands, "The character that groups thousands"},
+    TextOption{"dates", &ReadOptions::dates, "The format of dates, such as %d/%m/%Y"},
 };
+
+/// The keys of all options that a spec can give, and of those that are set.
+Names option_keys();
+Names keys_set_in(const ReadOptions& options);
+
+/// `read_matrix` without its warning of integers that float32 rounds.
+LabelledMatrix read_file(const std::filesystem::path& path, const ReadOptions& options, Gaps gaps);
 
 /// Calls `read` so that each of `ranks` keeps only its own rows. `ranks` may be null.
 LabelledMatrix read_shared(const std::function<LabelledMatrix(const ReadOptions&)>& read,

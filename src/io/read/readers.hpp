@@ -2,7 +2,6 @@
 #pragma once
 
 #include <filesystem>
-#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +13,9 @@ namespace ppl::io {
 
 bool is_h5ad(const hdf5::Group& file);
 LabelledMatrix read_h5ad(const hdf5::Group& file, const ReadOptions& options, Gaps gaps);
+
+bool is_mudata(const hdf5::Group& file);
+LabelledMatrix read_mudata(const hdf5::Group& file, const ReadOptions& options, Gaps gaps);
 
 bool is_loom(const hdf5::Group& file);
 LabelledMatrix read_loom(const hdf5::Group& file, const ReadOptions& options, Gaps gaps);
@@ -29,13 +31,16 @@ bool is_matrix_market(const std::filesystem::path& file);
 /// `path` is the matrix file, or the folder that holds it.
 LabelledMatrix read_matrix_market(const std::filesystem::path& path, const ReadOptions& options);
 
+/// `exact`, unless it is null, also gets every value in float64, in the order of the file.
 LabelledMatrix read_text_matrix(const std::filesystem::path& file, const ReadOptions& options,
-                                Gaps gaps);
+                                Gaps gaps, std::vector<double>* exact = nullptr);
 
 /// Refuses an option that is set but not `taken`, since ignoring it would read something else than
 /// was asked for.
 void check_options(const std::string& location, std::string_view format, const ReadOptions& options,
-                   std::initializer_list<std::string_view> taken);
+                   const Names& taken);
+/// `keys`, and those that every reader of CSV and TSV takes.
+Names with_text_keys(Names keys);
 
 /// `missing` completes "it has no ...".
 [[noreturn]] void fail_layer(const hdf5::Group& file, const std::string& missing,

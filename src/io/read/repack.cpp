@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "io/read/conventions.hpp"
 #include "io/read/entries.hpp"
 
 namespace ppl::io {
@@ -68,11 +69,9 @@ class Receiver {
   }
 
   Packed finish() && {
-    Packed packed =
-        packer_ ? std::move(*packer_).finish()
-                : std::move(sorter_).finish(target_->rows.size(), target_->columns.labels.size());
-    if (source_->holds_integers()) warn_if_rounded(packed.data, source_->location());
-    return packed;
+    return packer_
+               ? std::move(*packer_).finish()
+               : std::move(sorter_).finish(target_->rows.size(), target_->columns.labels.size());
   }
 
  private:
@@ -132,7 +131,8 @@ class ListCursor {
 /// is decompressed once. Lines that are the target's rows must arrive in order, so are not cut.
 class Tiles {
  public:
-  Tiles(const hdf5::Dataset& matrix, Order order) : matrix_(&matrix), shape_(matrix.shape()) {
+  Tiles(const hdf5::Dataset& matrix, Order order)
+      : matrix_(&matrix), packing_(matrix), shape_(matrix.shape()) {
     hdf5::Extents chunk = matrix.chunk_shape();
     if (chunk.empty()) chunk = {1, 1};
     const auto at_least_one = [](std::int64_t count) { return std::max<std::int64_t>(count, 1); };
@@ -155,6 +155,7 @@ class Tiles {
   std::span<const float> read(const hdf5::Hyperslab& block) {
     buffer_.resize(block.shape[0] * block.shape[1]);
     matrix_->read(block, buffer_);
+    packing_.unpack(std::span(buffer_));
     return buffer_;
   }
 
@@ -176,6 +177,7 @@ class Tiles {
   std::int64_t across() const { return (shape_[1] + width_ - 1) / width_; }
 
   const hdf5::Dataset* matrix_;
+  Packing packing_;
   hdf5::Extents shape_;
   std::int64_t width_;
   std::int64_t height_;
@@ -204,6 +206,7 @@ Packed repack_sparse(const hdf5::Group& matrix, const hdf5::Extents& shape, Orde
         stored, lines, line_name, lines + 1, indices.length(), indptr.length()));
   }
 
+  const bool is_int32 = data.type_name() == "int32";
   Receiver receiver(data, order, target, static_cast<double>(stored));
   ListCursor<float> next_values(data);
   ListCursor<std::int64_t> next_indices(indices);
@@ -231,7 +234,7 @@ Packed repack_sparse(const hdf5::Group& matrix, const hdf5::Extents& shape, Orde
         indices.fail(fmt::format("it is corrupt: {} {} has {} {}, outside 0 to {}", line_name, line,
                                  by_row ? "column" : "row", positions[i], line_length - 1));
       }
-      receiver.add(line, positions[i], values[i]);
+      receiver.add(line, positions[i], is_int32 && values[i] == r_integer_na ? NAN : values[i]);
     }
     begin = end;
     receiver.report(line, lines);

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "data/for_each_row.hpp"
+#include "data/gene_ids.hpp"
 #include "data/names.hpp"
 #include "data/stacked_table.hpp"
 #include "ppl/error.hpp"
@@ -102,11 +103,11 @@ class Stacker {
       places_.emplace(label, static_cast<std::int32_t>(places_.size()));
   }
 
-  void add(const LabelledMatrix& part) {
+  void add(const LabelledMatrix& part, const Labels& its_columns) {
     std::vector<std::int32_t> places;
     std::set<std::int32_t> absent;
     for (const auto& [label, place] : places_) absent.insert(place);
-    for (const std::string& label : part.columns.slice(0, part.columns.size())) {
+    for (const std::string& label : its_columns.slice(0, its_columns.size())) {
       places.push_back(places_.contains(label) ? places_.at(label) : -1);
       absent.erase(places.back());
     }
@@ -188,10 +189,12 @@ LabelledMatrix read_stacked(const Paths& files, const ReadOptions& options, Lack
   std::vector<LabelledMatrix> outlines;
   std::vector<StackedPart> parts;
   Layout layout = Layout::Dense;
+  GeneLabels genes;
   for (const fs::path& file : files) {
     ReadOptions one_row = options;
     one_row.rows = {0, 1};
-    LabelledMatrix& outline = outlines.emplace_back(read_matrix(file, one_row, Gaps::Keep));
+    LabelledMatrix& outline = outlines.emplace_back(read_file(file, one_row, Gaps::Keep));
+    outline.columns = genes.matched(outline.columns, outline.column_table.get());
     if (outline.data.info().layout == Layout::Sparse) layout = Layout::Sparse;
     outline.data = outlines.front().data;  // Each would hold a scratch file open.
     parts.push_back({names[parts.size()], outline.rows.size(), outline.row_table});
@@ -205,7 +208,7 @@ LabelledMatrix read_stacked(const Paths& files, const ReadOptions& options, Lack
     if (own.rows)
       own.rows = {std::max<std::int64_t>(own.rows->begin - first, 0), own.rows->end - first};
     if (!own.rows || (own.rows->end > 0 && own.rows->begin < outline.rows.size()))
-      stacker.add(read_matrix(outline.origin.file, own, Gaps::Keep));
+      stacker.add(read_file(outline.origin.file, own, Gaps::Keep), outline.columns);
     first += outline.rows.size();
   }
   const LabelledMatrix& leader = outlines.front();

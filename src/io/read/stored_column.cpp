@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "data/text_column.hpp"
+#include "io/read/conventions.hpp"
 
 namespace ppl::io {
 namespace {
@@ -32,12 +33,17 @@ std::vector<std::string> spell_numbers(const hdf5::Dataset& list, std::int64_t b
 }
 
 std::vector<std::string> spell(const hdf5::Dataset& list, std::int64_t begin, std::int64_t end) {
-  if (!list.holds_numbers()) return list.read_text(begin, end);
+  if (!list.holds_numbers()) {
+    std::vector<std::string> texts = list.read_text(begin, end);
+    if (is_loom_attribute(list)) std::ranges::transform(texts, texts.begin(), without_entities);
+    return texts;
+  }
   const std::string type = list.type_name();
   // As a double, float32's 0.1 would be spelt 0.10000000149011612.
   if (type == "float32") return spell_numbers<float>(list, begin, end);
   if (!list.holds_integers()) return spell_numbers<double>(list, begin, end);
   std::vector<std::string> names = spell_numbers<std::int64_t>(list, begin, end);
+  if (type == "int32") std::ranges::replace(names, std::to_string(r_integer_na), std::string());
   if (type == "bool") {
     for (std::string& name : names) name = name == "0" ? "False" : "True";
   }
@@ -80,6 +86,7 @@ void StoredColumn::take_categories(const hdf5::Group& parent, const std::string&
 std::vector<std::int64_t> StoredColumn::read_codes(std::int64_t begin, std::int64_t end,
                                                    std::int64_t count) const {
   std::vector<std::int64_t> codes = read_list<std::int64_t>(entries_, begin, end);
+  std::ranges::replace(codes, r_integer_na, -1);
   for (std::int64_t i = 0; i < std::ssize(codes); ++i) {
     if (codes[i] >= -1 && codes[i] < count) continue;
     fail(fmt::format("it is corrupt: row {} has code {}, but there are {} categories", begin + i,
@@ -117,9 +124,8 @@ Column StoredColumn::read_text() const {
   if (!categories_) {
     TextColumnBuilder column;
     for (std::int64_t begin = 0; begin < length; begin += part_length) {
-      for (std::string& name : read_names(begin, std::min(begin + part_length, length))) {
-        column.add(std::move(name));
-      }
+      for (const std::string& name : read_names(begin, std::min(begin + part_length, length)))
+        column.add(name);
     }
     return std::move(column).finish();
   }
@@ -157,6 +163,7 @@ Column StoredColumn::read_numbers() const {
   if (!entries_.holds_numbers())
     fail("it should hold numbers or text, but holds " + entries_.type_name());
   Column column{.values = read_list<double>(entries_, 0, size())};
+  Packing(entries_).unpack(std::span(column.values));
   if (mask_) apply_mask(*mask_, 0, column.values, missing_value);
   return column;
 }

@@ -2,16 +2,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 #include <iterator>
 #include <map>
 #include <optional>
-#include <span>
 #include <utility>
 
+#include "data/dates.hpp"
 #include "data/text_column.hpp"
 #include "io/read/progress_meter.hpp"
+#include "io/read/readers.hpp"
 #include "io/text/field_store.hpp"
 #include "io/text/fields.hpp"
 #include "io/text/sheet.hpp"
@@ -23,56 +23,47 @@
 namespace ppl::io {
 namespace {
 
-enum class Kind : std::uint8_t { Numbers, Truths, Text };
+enum class Kind : std::uint8_t { Numbers, Truths, Dates, Text };
 
-/// Spells "3.0" as "3". Other trailing zeros stay, since sections "1.1" and "1.10" differ.
-std::string number_as_label(std::string_view number) {
-  std::string label(number);
+/// Spells "3.0" as "3", and R's "1e+05" as "100000". Other trailing zeros stay, since sections
+/// "1.1" and "1.10" differ.
+std::string number_as_label(std::string_view field, const FieldSyntax& syntax) {
+  const double value = syntax.number(field).value_or(NAN);
+  const bool is_respelt =
+      field.find("e+") != std::string_view::npos || parse_with_either_mark(field) != value;
+  if (is_respelt && std::abs(value) < 1e15) return fmt::format("{}", value);
+  std::string label(field);
+  if (std::isnan(value)) return label;
   std::ranges::replace(label, ',', '.');
   const std::size_t last = label.find_last_not_of('0');
   if (last != std::string::npos && last > 0 && label[last] == '.') label.resize(last);
   return label;
 }
 
-std::string in_lower_case(std::string text) {
-  for (char& letter : text)
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return text;
-}
-
-/// Whether the last value is the sum of the others, and they are too many for that to be chance.
-bool ends_in_its_sum(std::span<const double> values) {
-  double sum = 0;
-  int terms = 0;
-  for (const double value : values.first(values.size() - 1)) {
-    if (value < 0) return false;
-    if (!(value > 0)) continue;
-    sum += value;
-    ++terms;
-  }
-  return terms >= 8 && std::abs(values.back() - sum) <= 1e-6 * sum;
-}
-
-std::vector<std::string> read_names(const Sheet& sheet) {
+std::vector<std::string> read_names(const Sheet& sheet, std::optional<bool> has_header) {
   std::vector<std::string> names = sheet.header().fields;
-  if (!names.front().empty() && std::ranges::all_of(names, is_number) &&
-      !sheet.has_short_header() && !sheet.header().starts_quoted) {
+  if (!has_header && !names.front().empty() && std::ranges::all_of(names, is_number) &&
+      !sheet.has_short_header() && !sheet.header().starts_quoted()) {
     sheet.fail(sheet.header(), 0,
                "the line has only numbers, but a table needs a header that names its columns; add "
-               "one, or put a letter before each number if this is it");
+               "one, or set `header` to true if this is it and to false if there is none");
   }
+  for (std::size_t i = 0; i < names.size(); ++i)
+    names[i] = has_header == false ? fmt::format("V{}", i + 1) : as_label(names[i]);
   if (sheet.has_short_header()) names.insert(names.begin(), "");
   return names;
 }
 
 class TextTable : public Table {
  public:
-  explicit TextTable(Sheet& sheet)
+  TextTable(Sheet& sheet, const ReadOptions& options)
       : file_(sheet.file().name()),
-        separator_(sheet.separator()),
-        names_(read_names(sheet)),
+        syntax_(sheet.syntax()),
+        dates_(options.dates),
+        names_(read_names(sheet, options.header)),
         fields_(file_, names_.size()) {
     ProgressMeter progress(std::filesystem::path(file_).filename().string());
+    if (options.header == false) add(sheet.header());
     for (Record row; sheet.next(row);) {
       if (rows_ == 0 && sheet.may_split_numbers(row)) sheet.fail_short_header();
       add(row);
@@ -89,12 +80,12 @@ class TextTable : public Table {
 
   Column read(const std::string& name) const override {
     const Kind kind = kind_of(name);
-    if (kind == Kind::Text) return read_as_text(name, kind);
+    if (kind == Kind::Text || kind == Kind::Dates) return read_as_text(name, kind);
     Column column;
     column.values.reserve(rows_);
-    NumberReader numbers([&] { return location(name, std::ssize(column.values)); });
-    fields_.for_each(find(name), [&](std::string_view field) {
-      if (is_missing(field)) {
+    NumberReader numbers(syntax_, [&] { return location(name, std::ssize(column.values)); });
+    fields_.for_each(find(name), [&](std::string_view field, bool /*is_quoted*/) {
+      if (syntax_.is_gap(field)) {
         column.values.push_back(missing_value);
       } else if (kind == Kind::Truths) {
         column.values.push_back(parse_truth(field) == true ? 1 : 0);
@@ -104,12 +95,7 @@ class TextTable : public Table {
         throw Error(location(name, std::ssize(column.values)) + ": " + why_not_a_number(field));
       }
     });
-    numbers.finish(separator_, marks_);
-    if (ends_in_its_sum(column.values)) {
-      throw Error(location(name, rows_ - 1) +
-                  ": the last value is the sum of the others. Delete the row if it is a total; or "
-                  "if it is data, move it up");
-    }
+    numbers.finish();
     return column;
   }
 
@@ -128,7 +114,6 @@ class TextTable : public Table {
     if (lines_.empty() || row.line - lines_.rbegin()->second != rows_ - lines_.rbegin()->first) {
       lines_.emplace(rows_, row.line);
     }
-    for (const std::string& field : row.fields) marks_.note(field);
     fields_.add(row);
     ++rows_;
   }
@@ -146,24 +131,26 @@ class TextTable : public Table {
   Kind kind_of(const std::string& name) const {
     bool numbers = true;
     bool truths = true;
-    fields_.for_each(find(name), [&](std::string_view field) {
-      if ((!numbers && !truths) || is_missing(field)) return;
-      numbers = numbers && (is_number(field) || is_grouped_number(field));
+    bool dates = !dates_.empty();
+    fields_.for_each(find(name), [&](std::string_view field, bool /*is_quoted*/) {
+      if ((!numbers && !truths && !dates) || syntax_.is_gap(field)) return;
+      numbers = numbers && (syntax_.number(field) || is_number(field) || is_grouped_number(field));
       truths = truths && parse_truth(field).has_value();
+      dates = dates && parse_date(std::string(field), dates_).has_value();
     });
+    if (dates) return Kind::Dates;
     if (numbers) return Kind::Numbers;
     return truths ? Kind::Truths : Kind::Text;
   }
 
   Column read_as_text(const std::string& name, Kind kind) const {
     TextColumnBuilder column;
-    fields_.for_each(find(name), [&](std::string_view field) {
-      if (kind == Kind::Text ? is_missing_text(field) : is_missing(field)) {
-        column.add("");
-      } else {
-        column.add(kind == Kind::Numbers && is_number(field) ? number_as_label(field)
-                                                             : std::string(field));
-      }
+    fields_.for_each(find(name), [&](std::string_view field, bool is_quoted) {
+      if (kind == Kind::Text ? syntax_.is_gap_in_text(field, is_quoted) : syntax_.is_gap(field))
+        return column.add("");
+      if (kind == Kind::Dates)
+        return column.add(iso_date(parse_date(std::string(field), dates_).value()));
+      column.add(kind == Kind::Numbers ? number_as_label(field, syntax_) : std::string(field));
     });
     Column text = std::move(column).finish();
     warn_of_doubtful_levels(name, text);
@@ -177,37 +164,39 @@ class TextTable : public Table {
                        excerpt(text.categories[level]), doubt));
     };
     const auto& levels = text.categories;
-    if (const auto found = std::ranges::find_if(levels, is_missing); found != levels.end()) {
-      warn_of(found - levels.begin(), "is read as a label; write NA if the value is missing");
-    }
+    const auto gap =
+        std::ranges::find_if(levels, [&](auto& level) { return syntax_.is_gap(level); });
+    if (gap != levels.end())
+      warn_of(gap - levels.begin(), "is read as a label; if it means a gap, list it in `missing`");
     // Where no text is repeated, these are identifiers and not levels.
     if (levels.size() == text.values.size()) return;
     std::map<std::string, std::size_t> spellings;
     for (std::size_t level = 0; level < levels.size(); ++level) {
-      const auto [other, is_new] = spellings.emplace(in_lower_case(levels[level]), level);
-      if (is_new) continue;
-      warn_of(level, "is read as a level other than " + excerpt(levels[other->second]));
-      return;
+      const auto [other, is_new] = spellings.emplace(case_folded(levels[level]), level);
+      if (!is_new)
+        warn_of(level, "is read as a level other than " + excerpt(levels[other->second]));
     }
   }
 
   std::string file_;
-  char separator_;
+  FieldSyntax syntax_;
+  std::string dates_;
   std::vector<std::string> names_;
   std::multimap<std::string, std::size_t> columns_;
   FieldStore fields_;
   std::int64_t rows_ = 0;
   /// The line of each row that does not follow straight on the one before.
   std::map<std::int64_t, std::int64_t> lines_;
-  DecimalMarks marks_;
 };
 
 }  // namespace
 
 }  // namespace ppl::io
 
-std::shared_ptr<const ppl::Table> ppl::read_table(const std::filesystem::path& file) {
-  io::Sheet sheet(file);
+std::shared_ptr<const ppl::Table> ppl::read_table(const std::filesystem::path& file,
+                                                  const ReadOptions& options) {
+  io::check_options(file.string(), "a table", options, io::with_text_keys({"labels"}));
+  io::Sheet sheet(file, options);
   sheet.warn_of_title();
-  return std::make_shared<io::TextTable>(sheet);
+  return std::make_shared<io::TextTable>(sheet, options);
 }

@@ -1,9 +1,10 @@
 #include "io/text/dialect.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <functional>
 #include <map>
-#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -11,6 +12,7 @@
 
 #include "io/text/fields.hpp"
 #include "io/text/records.hpp"
+#include "ppl/error.hpp"
 
 namespace ppl::io {
 namespace {
@@ -28,7 +30,7 @@ struct Outline {
         numbers(std::ranges::count_if(record.fields, is_number)),
         words(std::ranges::count_if(record.fields, std::not_fn(is_value))),
         has_headings(numbers == 0 && words + (is_missing(record[0]) ? 1 : 0) == filled),
-        starts_quoted(record.starts_quoted),
+        starts_quoted(record.starts_quoted()),
         is_comment(record[0].starts_with('#')),
         names_separator(record[0].starts_with("sep=")),
         has_dash(std::ranges::count(record.fields, "-") > 0) {}
@@ -51,8 +53,9 @@ struct Outline {
 
 using Sample = std::vector<Outline>;
 
-Sample take_sample(const std::filesystem::path& path, char separator) {
-  RecordReader reader(path, separator);
+Sample take_sample(const std::filesystem::path& path, char separator, const ReadOptions& options) {
+  RecordReader reader(path, separator, options.encoding);
+  reader.skip_lines(options.skip.value_or(0));
   Sample sample;
   Record record;
   while (sample.size() < sample_records && reader.next(record)) {
@@ -132,47 +135,54 @@ bool begins_with_units(std::span<const Outline> rows) {
   });
 }
 
-/// Whether the file is one column of numbers with decimal commas, not two of names and integers.
-bool is_column_with_decimal_commas(const std::filesystem::path& path) {
-  RecordReader reader(path, ';');
-  Record record;
-  if (!reader.next(record) || record[0].find(',') != std::string_view::npos) return false;
-  std::set<std::string> names;
-  bool could_be_names = true;
-  for (std::size_t row = 0; row < sample_records && reader.next(record); ++row) {
-    const std::string_view field = record[0];
-    if (record.width > 1 || !is_value(field)) return false;
-    if (is_missing(field)) continue;
-    const std::size_t comma = field.find(',');
-    could_be_names = could_be_names && comma != std::string_view::npos && !field.starts_with('-') &&
-                     names.emplace(field.substr(0, comma)).second;
-  }
-  return !could_be_names;
+/// The separators to try.
+std::string separators_for(const ReadOptions& options) {
+  if (options.delimiter.empty()) return ",;\t";
+  if (options.delimiter == "\\t" || options.delimiter == "tab") return "\t";
+  if (options.delimiter.size() == 1) return options.delimiter;
+  throw Error("`delimiter` must be one ASCII character, but is " + excerpt(options.delimiter));
+}
+
+/// Whether every record is split alike, and some numbers come of it.
+bool splits_evenly(const Sample& sample) {
+  return sample.size() > 1 && fit(sample) == std::ssize(sample) && sample.back().numbers > 0;
 }
 
 }  // namespace
 
-Dialect detect_dialect(const std::filesystem::path& path) {
-  Dialect dialect;
-  Sample sample = take_sample(path, dialect.separator);
+Dialect detect_dialect(const std::filesystem::path& path, const ReadOptions& options) {
+  const std::string separators = separators_for(options);
+  Dialect dialect{separators.front()};
+  Sample sample = take_sample(path, dialect.separator, options);
   if (sample.empty()) return dialect;
+  // Decimal commas can stand between commas only in quotes, under a header that has commas too.
+  const bool has_headings = sample.front().width > 1 && sample.front().words > 0;
+  if (options.delimiter.empty() && options.decimal == "," && !has_headings) {
+    dialect.separator = '\t';
+    sample = take_sample(path, dialect.separator, options);
+  }
   // A tie goes to the later separator, since commas may be decimal marks within the fields.
-  for (const char separator : {';', '\t'}) {
-    Sample other = take_sample(path, separator);
+  for (const char separator : separators.substr(1)) {
+    Sample other = take_sample(path, separator, options);
     if (fit(other) < std::max<std::ptrdiff_t>(fit(sample), 1)) continue;
     dialect.separator = separator;
     sample = std::move(other);
   }
-  const bool has_commas = std::ranges::max(sample, {}, &Outline::width).width > 1;
-  if (dialect.separator == ',' && has_commas && is_column_with_decimal_commas(path)) {
-    return {.separator = ';'};
+  if (options.delimiter.empty() && fit(sample) == 0) {
+    for (const char other : {' ', '|'}) {
+      if (!splits_evenly(take_sample(path, other, options))) continue;
+      throw Error(fmt::format(
+          R"({}: its fields seem to be separated by "{}"; set `delimiter` to that, or to "," if it has one column)",
+          path.string(), other));
+    }
   }
 
   const std::size_t width = table_width(sample);
-  const std::size_t title = title_length(sample, width);
+  const std::size_t title = options.skip ? 0 : title_length(sample, width);
   if (title > 0) dialect.title_end = sample[title - 1].line;
+  if (options.header == false) return dialect;
   dialect.short_header = sample[title].width + 1 == width;
-  dialect.second_header = begins_with_units(std::span(sample).subspan(title + 1));
+  dialect.second_header = !options.skip && begins_with_units(std::span(sample).subspan(title + 1));
   return dialect;
 }
 

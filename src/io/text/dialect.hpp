@@ -1,8 +1,10 @@
-// How a CSV or TSV file is laid out, as told from its first records.
+// How a CSV or TSV file is laid out, as its options say or else its first records show.
 #pragma once
 
 #include <cstdint>
 #include <filesystem>
+
+#include "ppl/io.hpp"
 
 namespace ppl::io {
 
@@ -16,6 +18,6 @@ struct Dialect {
   bool second_header = false;
 };
 
-Dialect detect_dialect(const std::filesystem::path& path);
+Dialect detect_dialect(const std::filesystem::path& path, const ReadOptions& options);
 
 }  // namespace ppl::io

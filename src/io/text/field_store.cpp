@@ -14,9 +14,10 @@ FieldStore::FieldStore(const std::string& file, std::size_t width)
 
 void FieldStore::add(const Record& row) {
   for (std::size_t column = 0; column < band_.size(); ++column) {
+    band_[column] += column < row.quoted.size() && row.quoted[column] ? quoted : plain;
     band_[column] += row[column];
     band_[column] += '\0';
-    band_bytes_ += row[column].size() + 1;
+    band_bytes_ += row[column].size() + 2;
   }
   if (band_bytes_ > memory_limit) store_band();
 }

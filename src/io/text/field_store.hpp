@@ -23,20 +23,24 @@ class FieldStore {
   /// Ends the adding of rows, and allows reading.
   void seal();
 
-  /// Calls `visit(field)` for each row in turn.
+  /// Calls `visit(field, is_quoted)` for each row in turn.
   template <class Visit>
   void for_each(std::size_t column, Visit visit) const {
     for (std::size_t part = column; part + 1 < offsets_.size(); part += band_.size()) {
       const std::string text = read(part);
       for (std::size_t begin = 0; begin < text.size();) {
         const std::string_view field(&text[begin]);
-        visit(field);
+        visit(field.substr(1), field.front() == quoted);
         begin += field.size() + 1;
       }
     }
   }
 
  private:
+  /// One of these begins each stored field.
+  static constexpr char plain = ' ';
+  static constexpr char quoted = '"';
+
   void store_band();
   std::string read(std::size_t part) const;
 

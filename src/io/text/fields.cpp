@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "data/labels.hpp"
+#include "data/unicode.hpp"
 #include "io/text/text_file.hpp"
 #include "ppl/error.hpp"
 
@@ -48,6 +50,19 @@ bool could_group_thousands(std::string_view number, std::string_view mark) {
   return number.empty();
 }
 
+/// Among text, "None" and "-" may well be levels.
+bool is_missing_text(std::string_view field) {
+  constexpr std::array<std::string_view, 8> spellings = {"",     "NA",   "N/A", "n/a",
+                                                         "#N/A", "<NA>", "NaN", "NULL"};
+  return std::ranges::count(spellings, field) > 0;
+}
+
+std::optional<double> parse_infinity(std::string_view field) {
+  const std::string_view word = without_sign(field);
+  if (word != "Inf" && word != "inf" && word != "INF" && word != "Infinity") return std::nullopt;
+  return word.size() == field.size() || field.starts_with('+') ? HUGE_VAL : -HUGE_VAL;
+}
+
 }  // namespace
 
 std::string_view trim(std::string_view text) {
@@ -88,20 +103,15 @@ bool is_grouped_number(std::string_view field) {
 
 std::string why_not_a_number(std::string_view field) {
   return excerpt(field) + (is_grouped_number(field)
-                               ? " has separators of thousands; save the file without them"
-                               : " is not a number");
+                               ? " has separators of thousands; set `thousands` to their character"
+                           : is_number(field) ? " does not have the `decimal` mark that is set"
+                                              : " is not a number");
 }
 
 std::optional<bool> parse_truth(std::string_view field) {
   if (field == "TRUE" || field == "True" || field == "true") return true;
   if (field == "FALSE" || field == "False" || field == "false") return false;
   return std::nullopt;
-}
-
-bool is_missing_text(std::string_view field) {
-  constexpr std::array<std::string_view, 8> spellings = {"",     "NA",   "N/A", "n/a",
-                                                         "#N/A", "<NA>", "NaN", "NULL"};
-  return std::ranges::count(spellings, field) > 0;
 }
 
 bool is_missing(std::string_view field) {
@@ -119,27 +129,63 @@ bool names_a_summary(std::string_view field) {
   return std::ranges::count(words, plain_name(field)) > 0;
 }
 
-void DecimalMarks::note(std::string_view field) {
-  const std::size_t place = field.find_first_of(".,");
-  if (place == std::string_view::npos) return;
-  bool& shown = field[place] == '.' ? point : comma;
-  shown = shown || (is_number(field) && !could_group_thousands(field, field.substr(place, 1)));
+FieldSyntax::FieldSyntax(const ReadOptions& options, char separator)
+    : missing_(options.missing), thousands_(options.thousands), separator_(separator) {
+  if (!options.decimal.empty() && options.decimal != "." && options.decimal != ",")
+    throw Error(R"(`decimal` must be "." or ",", but is )" + excerpt(options.decimal));
+  if (!thousands_.empty() && thousands_ == options.decimal)
+    throw Error("`thousands` and `decimal` must differ");
+  if (thousands_ == "." || thousands_ == ",") decimal_ = thousands_ == "." ? ',' : '.';
+  if (!options.decimal.empty()) decimal_ = options.decimal.front();
+}
+
+bool FieldSyntax::is_gap(std::string_view field) const {
+  return missing_ ? field.empty() || std::ranges::count(*missing_, field) > 0 : is_missing(field);
+}
+
+bool FieldSyntax::is_gap_in_text(std::string_view field, bool is_quoted) const {
+  return missing_ ? is_gap(field) : field.empty() || (!is_quoted && is_missing_text(field));
+}
+
+std::optional<double> FieldSyntax::number(std::string_view field) const {
+  std::string ungrouped;
+  if (!thousands_.empty()) {
+    // A spreadsheet groups by one of the spaces that do not break.
+    ungrouped = as_label(field);
+    const std::string mark = thousands_ == "'" && field.find(apostrophe) != std::string_view::npos
+                                 ? std::string(apostrophe)
+                                 : thousands_;
+    if (could_group_thousands(ungrouped, mark)) {
+      for (std::size_t at = 0; (at = ungrouped.find(mark, at)) != std::string::npos;)
+        ungrouped.erase(at, mark.size());
+      field = ungrouped;
+    }
+  }
+  if (!is_open() && field.find(decimal_ == '.' ? ',' : '.') != std::string_view::npos)
+    return std::nullopt;
+  const std::optional<double> value = parse_with_either_mark(field);
+  return value ? value : parse_infinity(field);
+}
+
+bool FieldSyntax::is_decimal_by_default(char mark) const {
+  return !thousands_.empty() || mark == (separator_ == ';' ? ',' : '.');
 }
 
 std::optional<double> NumberReader::read(std::string_view field) {
   // A fast path: most fields of a count matrix are "0".
   if (field == "0") return 0;
-  const std::optional<double> value = parse_with_either_mark(field);
+  const std::optional<double> value = syntax_->number(field);
   const std::size_t place = field.find_first_of(".,");
-  if (value && place != std::string_view::npos) note_mark(field[place], field);
+  if (value && place != std::string_view::npos && syntax_->is_open())
+    note_mark(field[place], field);
   return value;
 }
 
 void NumberReader::note_mark(char mark, std::string_view field) {
   if (mark_ != '\0' && mark != mark_) {
     throw Error(fmt::format(
-        "{}: {} has a '{}' where earlier numbers have a '{}'; save the file with one decimal mark "
-        "and no separators of thousands",
+        "{}: {} has a '{}' where earlier numbers have a '{}'; set `decimal` and `thousands`, or "
+        "save the file with one decimal mark",
         locate_(), excerpt(field), mark, mark_));
   }
   if (mark_ == '\0') {
@@ -150,16 +196,11 @@ void NumberReader::note_mark(char mark, std::string_view field) {
   if (!doubtful_.empty() && !could_group_thousands(field, {&mark, 1})) doubtful_.clear();
 }
 
-void NumberReader::finish(char separator, const DecimalMarks& elsewhere) const {
-  if (doubtful_.empty()) return;
-  // Where points group thousands, commas mark decimals, and so do not separate fields.
-  const bool confirmed = mark_ == '.' ? elsewhere.point || separator == ',' : elsewhere.comma;
-  const bool contradicted = mark_ == '.' ? elsewhere.comma : elsewhere.point;
-  if (confirmed && !contradicted) return;
+void NumberReader::finish() const {
+  if (doubtful_.empty() || syntax_->is_decimal_by_default(mark_)) return;
   throw Error(fmt::format(
-      "{}: the '{}' in {} may mark decimals or thousands, and no other number tells which. For "
-      "decimals, write this one as {}0; for thousands, save the file without their separators",
-      doubtful_place_, mark_, excerpt(doubtful_), doubtful_));
+      R"({0}: the '{1}' in {2} may mark decimals or thousands; set `decimal` or `thousands` to "{1}")",
+      doubtful_place_, mark_, excerpt(doubtful_)));
 }
 
 }  // namespace ppl::io

@@ -6,6 +6,9 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
+
+#include "ppl/io.hpp"
 
 namespace ppl::io {
 
@@ -24,35 +27,50 @@ std::optional<bool> parse_truth(std::string_view field);
 
 /// Whether the field is a missing value among numbers: empty, `NA` or the like.
 bool is_missing(std::string_view field);
-/// Whether the field is a missing value among text, where "None" and "-" may well be levels.
-bool is_missing_text(std::string_view field);
 /// Whether the field is a number or missing.
 bool is_value(std::string_view field);
 /// Whether the field is "Total" or the like.
 bool names_a_summary(std::string_view field);
 
-/// The marks that some number has shown to be decimal ones, as "0,5" does and "1,234" does not.
-struct DecimalMarks {
-  void note(std::string_view field);
+/// What the fields of one file mean, by its options.
+class FieldSyntax {
+ public:
+  FieldSyntax(const ReadOptions& options, char separator);
 
-  bool point = false;
-  bool comma = false;
+  /// A gap among numbers, or among text. Quoted text is never one by default, so "NA" can be a
+  /// region.
+  bool is_gap(std::string_view field) const;
+  bool is_gap_in_text(std::string_view field, bool is_quoted) const;
+  /// The field's value, which may be infinite, or nothing if it is not a number.
+  std::optional<double> number(std::string_view field) const;
+  /// Whether "1.234" or "1,234" has a decimal mark, where no other number tells.
+  bool is_decimal_by_default(char mark) const;
+  /// Whether the options leave the decimal mark to the numbers.
+  bool is_open() const { return decimal_ == '\0'; }
+
+ private:
+  std::optional<std::vector<std::string>> missing_;
+  std::string thousands_;
+  char decimal_ = '\0';
+  char separator_;
 };
 
 /// Reads numbers that must share a decimal mark: a matrix, or a column of a table.
 class NumberReader {
  public:
   /// `locate` says where the field now being read is, as messages begin.
-  explicit NumberReader(std::function<std::string()> locate) : locate_(std::move(locate)) {}
+  NumberReader(const FieldSyntax& syntax, std::function<std::string()> locate)
+      : syntax_(&syntax), locate_(std::move(locate)) {}
 
   /// The field's value, or nothing if it is not a number.
   std::optional<double> read(std::string_view field);
   /// Call after the last number. Throws if the marks seen may all be separators of thousands.
-  void finish(char separator, const DecimalMarks& elsewhere = {}) const;
+  void finish() const;
 
  private:
   void note_mark(char mark, std::string_view field);
 
+  const FieldSyntax* syntax_;
   std::function<std::string()> locate_;
   /// The decimal mark, or zero until a number has had one.
   char mark_ = '\0';

@@ -28,13 +28,14 @@ bool RecordReader::next(Record& record) {
   const std::optional<std::string_view> line = file_.next_line();
   if (!line) return false;
   record.line = file_.line_number();
-  record.starts_quoted = trim(*line).starts_with('"');
-  for (std::string_view rest = *line;; rest.remove_prefix(1)) {
+  record.quoted.clear();
+  for (std::string_view rest = separator_ == ' ' ? trim(*line) : *line;; rest.remove_prefix(1)) {
     if (record.fields.size() == most_fields)
       file_.fail(fmt::format("it has more than {} fields", most_fields));
     std::string& field = record.fields.emplace_back();
     skip_spaces(rest);
-    if (rest.starts_with('"')) read_quoted(rest, record, field);
+    record.quoted.push_back(rest.starts_with('"'));
+    if (record.quoted.back()) read_quoted(rest, record, field);
     const std::size_t length = std::min(rest.find(separator_), rest.size());
     field += trim(rest.substr(0, length));
     if (field.starts_with('\'') && is_formula(field)) field.erase(0, 1);
@@ -64,14 +65,23 @@ void RecordReader::read_quoted(std::string_view& rest, const Record& record, std
       continue;
     }
     rest.remove_prefix(quote + 1);
+    // R's write.table puts a backslash before a quote, where others double it.
+    const auto ends_field = [&](std::string_view text) {
+      return text.empty() || text.front() == separator_;
+    };
+    if (field.ends_with('\\') && !ends_field(rest) &&
+        (!rest.starts_with('"') || ends_field(rest.substr(1)))) {
+      field.back() = '"';
+      continue;
+    }
     if (!rest.starts_with('"')) break;
     field += '"';
     rest.remove_prefix(1);
   }
   field = std::string(trim(field));
-  skip_spaces(rest);
+  if (separator_ != ' ') skip_spaces(rest);
   // Any separator will do, because each is tried in turn while the right one is sought.
-  const bool ends = rest.empty() || rest.find_first_of("\t;,") == 0;
+  const bool ends = rest.empty() || rest.front() == separator_ || rest.find_first_of("\t;,") == 0;
   if (!ends && file_.line_number() != first_line) fail_unclosed();
   // Text goes on after the quote, which is kept so that `"1"2` does not become twelve.
   if (!rest.empty() && rest.front() != separator_) field += '"';

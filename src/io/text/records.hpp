@@ -18,21 +18,29 @@ struct Record {
     return index < fields.size() ? fields[index] : std::string_view();
   }
   bool is_blank() const { return fields.empty(); }
+  bool starts_quoted() const { return !quoted.empty() && quoted.front(); }
 
   /// The fields, without quotes or surrounding spaces. Empty fields at the end are dropped, since
   /// spreadsheets pad rows with them.
   std::vector<std::string> fields;
   /// How many fields the line has, counting the empty ones at its end.
   std::size_t width = 0;
-  bool starts_quoted = false;
+  /// For each of `width` fields.
+  std::vector<bool> quoted;
   /// The line on which the record begins, counted from 1.
   std::int64_t line = 0;
 };
 
 class RecordReader {
  public:
-  RecordReader(const std::filesystem::path& path, char separator)
-      : file_(path), separator_(separator) {}
+  /// A space as the separator stands for any run of spaces.
+  RecordReader(const std::filesystem::path& path, char separator, const std::string& encoding = "")
+      : file_(path, encoding), separator_(separator) {}
+
+  void skip_lines(int count) {
+    while (count-- > 0 && file_.next_line()) {
+    }
+  }
 
   /// Reads the next record. Returns false at the end of the file.
   bool next(Record& record);

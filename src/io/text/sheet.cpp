@@ -11,13 +11,16 @@
 
 namespace ppl::io {
 
-Sheet::Sheet(const std::filesystem::path& path)
-    : dialect_(detect_dialect(path)), reader_(path, dialect_.separator) {
+Sheet::Sheet(const std::filesystem::path& path, const ReadOptions& options)
+    : dialect_(detect_dialect(path, options)),
+      syntax_(options, dialect_.separator),
+      reader_(path, dialect_.separator, options.encoding) {
+  reader_.skip_lines(options.skip.value_or(0));
   while (header_.is_blank() || header_.line <= dialect_.title_end) {
     if (!reader_.next(header_)) throw Error(file().name() + ": it is empty");
   }
   // R quotes its headings unless told not to, and a lone unquoted heading looks just like a title.
-  if (has_short_header() && header_.width == 1 && !header_.starts_quoted) fail_short_header();
+  if (has_short_header() && header_.width == 1 && !header_.starts_quoted()) fail_short_header();
 }
 
 void Sheet::warn_of_title() const {
@@ -28,14 +31,14 @@ void Sheet::warn_of_title() const {
 }
 
 bool Sheet::may_split_numbers(const Record& first) const {
-  return has_short_header() && separator() == ',' && !first.starts_quoted;
+  return has_short_header() && separator() == ',' && !first.starts_quoted();
 }
 
 bool Sheet::next(Record& row) {
   std::optional<Record> blank;
   while (reader_.next(row)) {
     // In a table of one column, pandas writes a missing value as an empty quotation.
-    const bool is_lone_gap = width() == 1 && row.starts_quoted;
+    const bool is_lone_gap = width() == 1 && row.starts_quoted();
     if (row.is_blank() && !is_lone_gap) {
       if (!blank) blank = row;
       continue;
@@ -50,7 +53,8 @@ bool Sheet::next(Record& row) {
     if (dialect_.second_header) {
       fail(row, 0,
            "the line has no numbers, though the rows below it do. Delete it if it gives units, or "
-           "the line above if this is the header; if it is data, move it down");
+           "set `skip` to the lines above it if it is the header; if it is data, set `skip` to the "
+           "lines above the header");
     }
     if (width() > 1 && row.fields == header_.fields && !std::ranges::all_of(row.fields, is_value)) {
       fail(row, 0, "the header is repeated here; delete the line");
@@ -99,7 +103,9 @@ std::string Sheet::objection_as_last(const Record& row, bool after_blank) {
 
 std::string Sheet::storage() const {
   if (separator() == '\t') return "separated by tabs";
-  return separator() == ';' ? "separated by semicolons" : "separated by commas";
+  if (separator() == ';') return "separated by semicolons";
+  return separator() == ',' ? "separated by commas"
+                            : fmt::format("separated by \"{}\"", separator());
 }
 
 void Sheet::fail(const Record& record, std::size_t index, std::string_view cause) const {
@@ -110,8 +116,8 @@ void Sheet::fail_short_header() const {
   fail(header_, header_.width,
        fmt::format(
            "the rows have one field more than this line. If they begin with their names, "
-           "add a heading for those at the front; if the line is a title, delete it{}",
-           separator() == ',' ? "; if numbers have decimal commas, save them with points" : ""));
+           "add a heading for those at the front; if the line is a title, set `skip`{}",
+           separator() == ',' ? "; if numbers have decimal commas, set `decimal` to \",\"" : ""));
 }
 
 }  // namespace ppl::io

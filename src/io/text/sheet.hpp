@@ -1,6 +1,6 @@
 // The header and the rows of a CSV or TSV file, as people and spreadsheets save them.
 //
-//   Sheet sheet("houses.csv");
+//   Sheet sheet("houses.csv", {});
 //   for (Record row; sheet.next(row);) use(sheet.header(), row);
 #pragma once
 
@@ -12,6 +12,7 @@
 #include <string_view>
 
 #include "io/text/dialect.hpp"
+#include "io/text/fields.hpp"
 #include "io/text/records.hpp"
 
 namespace ppl::io {
@@ -19,7 +20,7 @@ namespace ppl::io {
 /// Passes over a title and blank rows, and refuses rows that may not be what they seem.
 class Sheet {
  public:
-  explicit Sheet(const std::filesystem::path& path);
+  Sheet(const std::filesystem::path& path, const ReadOptions& options);
 
   void warn_of_title() const;
 
@@ -35,6 +36,7 @@ class Sheet {
   /// Reads the next row. Returns false at the end of the file.
   bool next(Record& row);
 
+  const FieldSyntax& syntax() const { return syntax_; }
   char separator() const { return dialect_.separator; }
   /// The file's form, for messages: "separated by commas".
   std::string storage() const;
@@ -51,6 +53,7 @@ class Sheet {
   std::string objection_as_last(const Record& row, bool after_blank);
 
   Dialect dialect_;
+  FieldSyntax syntax_;
   RecordReader reader_;
   Record header_;
   /// What `objection_as_last` said of the latest row.

@@ -11,6 +11,7 @@
 #include <system_error>
 #include <utility>
 
+#include "data/unicode.hpp"
 #include "ppl/error.hpp"
 
 namespace ppl::io {
@@ -20,30 +21,13 @@ constexpr unsigned block_bytes = 1U << 16;
 constexpr std::size_t longest_line_mib = 128;
 constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
 
-/// Moves as much of `input` as is valid in `encoding` to `output`, as UTF-8.
-void convert(const char* encoding, std::string& input, std::string& output) {
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<std::intptr_t>(converter) == -1) {
-    throw Error(fmt::format("this system cannot convert {}; save the file as UTF-8", encoding));
-  }
-  const std::unique_ptr<void, int (*)(iconv_t)> closer(converter, iconv_close);
-  std::size_t unread = input.size();
-  // No byte of the encodings that we convert becomes more than three in UTF-8.
-  std::size_t room = 3 * unread;
-  output.resize(output.size() + room);
-  char* from = input.data();
-  char* to = output.data() + output.size() - room;
-  iconv(converter, &from, &unread, &to, &room);
-  output.resize(output.size() - room);
-  input.erase(0, input.size() - unread);
-}
-
 }  // namespace
 
-/// The file's bytes, decompressed, with UTF-16 turned into UTF-8 so that line ends can be found.
+/// The file's bytes, decompressed and in UTF-8.
 class TextFile::Bytes {
  public:
-  explicit Bytes(std::string name) : name_(std::move(name)) {
+  Bytes(std::string name, std::string encoding)
+      : name_(std::move(name)), encoding_(std::move(encoding)) {
     std::error_code ignored;
     // Telling the format and the dialect takes more than one look at the start.
     if (std::filesystem::is_other(name_, ignored))
@@ -52,8 +36,9 @@ class TextFile::Bytes {
     if (!file_) fail("cannot open it: " + std::generic_category().message(errno));
     size_ = static_cast<double>(std::filesystem::file_size(name_, ignored));
     read_block();
-    if (pending_.starts_with("\xFF\xFE")) wide_encoding_ = "UTF-16LE";
-    if (pending_.starts_with("\xFE\xFF")) wide_encoding_ = "UTF-16BE";
+    if (encoding_.empty() && (pending_.starts_with("\xFF\xFE") || pending_.starts_with("\xFE\xFF")))
+      encoding_ = "UTF-16";
+    if (!encoding_.empty()) open_converter();
     if (pending_.starts_with("PK\3\4")) {
       fail("it is a zip archive, such as an Excel workbook; unpack it, or save the sheet as CSV");
     }
@@ -61,20 +46,20 @@ class TextFile::Bytes {
 
   double share_read() const { return share_read_; }
 
-  /// Appends the next block to `text`. Returns false once nothing is left.
+  std::string encoding() const { return encoding_.empty() ? "UTF-8" : encoding_; }
+  /// Whether bytes are left that are no text in that encoding.
+  bool is_stuck() const { return !pending_.empty(); }
+
+  /// Appends the next block to `text`. Returns false once nothing more can be.
   bool append_to(std::string& text) {
     const std::size_t before = text.size();
-    if (wide_encoding_ == nullptr) {
-      text += std::exchange(pending_, {});
-    } else {
-      // A character that straddles two blocks stays behind for the next call.
-      convert(wide_encoding_, pending_, text);
-      if (text.size() == before && !pending_.empty()) fail("its UTF-16 is damaged or cut short");
-    }
+    text += converter_ ? converted() : std::exchange(pending_, {});
     if (text.find('\0', before) != std::string::npos) {
-      fail(
-          "it is neither HDF5 nor text in UTF-8, Windows-1252 or UTF-16 with a byte-order mark. "
-          "ppl reads h5ad, 10x, loom, HDF5, Matrix Market, CSV and TSV; only text may be gzipped");
+      fail(fmt::format(
+          "it is neither HDF5 nor text in {}; if it is text, set `encoding`, such as to "
+          "\"UTF-16LE\". "
+          "ppl reads h5ad, 10x, loom, HDF5, Matrix Market, CSV and TSV; only text may be gzipped",
+          encoding()));
     }
     read_block();
     return text.size() > before;
@@ -84,6 +69,26 @@ class TextFile::Bytes {
   struct Closer {
     void operator()(gzFile file) const { gzclose(file); }
   };
+
+  void open_converter() {
+    iconv_t converter = iconv_open("UTF-8", encoding_.c_str());
+    if (reinterpret_cast<std::intptr_t>(converter) == -1)
+      fail(fmt::format("`encoding` is \"{}\", which `iconv --list` does not list", encoding_));
+    converter_.reset(converter);
+  }
+
+  /// Takes as much of the pending bytes as is text. A character that straddles two blocks stays.
+  std::string converted() {
+    std::string text(4 * pending_.size(), '\0');
+    std::size_t unread = pending_.size();
+    std::size_t room = text.size();
+    char* from = pending_.data();
+    char* to = text.data();
+    iconv(converter_.get(), &from, &unread, &to, &room);
+    pending_.erase(0, pending_.size() - unread);
+    text.resize(text.size() - room);
+    return text;
+  }
 
   void read_block() {
     const std::size_t before = pending_.size();
@@ -105,15 +110,16 @@ class TextFile::Bytes {
   }
 
   std::string name_;
+  std::string encoding_;
   std::unique_ptr<gzFile_s, Closer> file_;
-  const char* wide_encoding_ = nullptr;
+  std::unique_ptr<void, int (*)(iconv_t)> converter_{nullptr, iconv_close};
   std::string pending_;
   double size_ = 0;
   double share_read_ = 0;
 };
 
-TextFile::TextFile(const std::filesystem::path& path)
-    : name_(path.string()), bytes_(std::make_unique<Bytes>(name_)) {
+TextFile::TextFile(const std::filesystem::path& path, const std::string& encoding)
+    : name_(path.string()), bytes_(std::make_unique<Bytes>(name_, encoding)) {
   read_more();
   if (buffer_.starts_with(utf8_mark)) position_ = utf8_mark.size();
 }
@@ -128,7 +134,10 @@ bool TextFile::read_more() {
     ++line_number_;
     fail(fmt::format("it is longer than {} MiB", longest_line_mib));
   }
-  return bytes_->append_to(buffer_);
+  if (bytes_->append_to(buffer_)) return true;
+  if (!bytes_->is_stuck()) return false;
+  ++line_number_;
+  fail_encoding();
 }
 
 std::optional<std::string_view> TextFile::next_line() {
@@ -154,17 +163,14 @@ std::optional<std::string_view> TextFile::next_line() {
   position_ = std::min(position_ + length + 1, buffer_.size());
   after_carriage_return_ = end == '\r';
   ++line_number_;
-  return ascii ? line : to_utf8(line);
+  if (!ascii && !is_utf8(line)) fail_encoding();
+  return line;
 }
 
-std::string_view TextFile::to_utf8(std::string_view line) {
-  for (const char* encoding : {"UTF-8", "WINDOWS-1252"}) {
-    std::string unread(line);
-    converted_.clear();
-    convert(encoding, unread, converted_);
-    if (unread.empty()) return converted_;
-  }
-  fail("it is neither UTF-8 nor Windows-1252; save the file as UTF-8");
+void TextFile::fail_encoding() const {
+  fail(fmt::format(
+      R"(it is not {}. Set `encoding`, such as to "windows-1252" for Excel's CSV in western languages, or save the file as UTF-8)",
+      bytes_->encoding()));
 }
 
 void TextFile::fail(std::string_view cause) const {

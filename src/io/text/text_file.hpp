@@ -11,11 +11,11 @@
 
 namespace ppl::io {
 
-/// The file may be gzipped, and its lines may end in LF, CRLF or CR. It is UTF-16 if a byte-order
-/// mark says so. Otherwise a line is UTF-8 if it can be, and else Windows-1252.
+/// The file may be gzipped, and its lines may end in LF, CRLF or CR.
+/// Without an `encoding` it is UTF-8, or what a byte-order mark says.
 class TextFile {
  public:
-  explicit TextFile(const std::filesystem::path& path);
+  explicit TextFile(const std::filesystem::path& path, const std::string& encoding = "");
   ~TextFile();
 
   /// The next line in UTF-8, without its ending, valid until the next call. Nothing after the last.
@@ -34,7 +34,7 @@ class TextFile {
 
   /// Adds to `buffer_`. Returns false at the end of the file.
   bool read_more();
-  std::string_view to_utf8(std::string_view line);
+  [[noreturn]] void fail_encoding() const;
 
   std::string name_;
   std::unique_ptr<Bytes> bytes_;
@@ -43,7 +43,6 @@ class TextFile {
   std::size_t position_ = 0;
   bool after_carriage_return_ = false;
   std::int64_t line_number_ = 0;
-  std::string converted_;
 };
 
 /// A finite number with a decimal point, if `text` is one and nothing more.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <charconv>
 #include <numeric>
 #include <set>
 #include <utility>
@@ -46,10 +47,27 @@ hdf5::Dataset write_counting(const hdf5::Group& group, const std::string& name, 
   return dataset;
 }
 
+/// Nothing unless each label is an integer in its one plain spelling, so "007" stays text.
+std::optional<std::vector<std::int64_t>> as_integers(const Labels& labels) {
+  constexpr std::int64_t part = 1 << 12;
+  std::vector<std::int64_t> integers;
+  for (std::int64_t begin = 0; begin < labels.size(); begin += part) {
+    for (const std::string& label : labels.slice(begin, std::min(begin + part, labels.size()))) {
+      std::from_chars(label.data(), label.data() + label.size(), integers.emplace_back());
+      if (std::to_string(integers.back()) != label) return std::nullopt;
+    }
+  }
+  return integers;
+}
+
 hdf5::Dataset write_coordinate(const hdf5::Group& group, const std::string& name,
                                const Labels& labels) {
   if (labels.is_numbered()) return write_counting(group, name, 1, labels.size());
-  hdf5::Dataset dataset = write_labels(group, name, labels);
+  const std::optional<std::vector<std::int64_t>> integers = as_integers(labels);
+  hdf5::Dataset dataset = integers
+                              ? group.create_dataset(name, hdf5::Element::Int64, {labels.size()})
+                              : write_labels(group, name, labels);
+  if (integers) dataset.write({{0}, {labels.size()}}, *integers);
   make_scale(dataset, name);
   return dataset;
 }
@@ -64,17 +82,33 @@ bool continues(const hdf5::Hyperslab& earlier, const hdf5::Hyperslab& later) {
 
 }  // namespace
 
+DrawsWriter::StoredNames::StoredNames(const std::vector<Variable>& variables, bool has_draws) {
+  Namespace names;
+  if (has_draws) {
+    names.claim("chain");
+    names.claim("draw");
+  }
+  for (const Variable& variable : variables)
+    of_variables[variable.name] = names.claim(variable.name);
+  for (const Variable& variable : variables) {
+    for (const Dimension& dimension : variable.dimensions) {
+      if (!of_dimensions.contains(dimension.name))
+        of_dimensions[dimension.name] = names.claim(dimension.name);
+    }
+  }
+}
+
 void DrawsWriter::begin_group(const std::string& name, Length length,
                               const std::vector<Variable>& variables) {
   end_group();
   const hdf5::Group& group = group_.emplace(create_ordered_group(file_.root(), name));
-  Namespace names;
+  const StoredNames names(variables, length.draws > 0);
   std::vector<hdf5::Dataset> leading;
   length_ = length;
   const auto [chains, draws] = length;
   if (draws > 0) {
-    leading.push_back(write_counting(group, names.claim("chain"), 0, chains));
-    leading.push_back(write_counting(group, names.claim("draw"), 0, draws));
+    leading.push_back(write_counting(group, "chain", 0, chains));
+    leading.push_back(write_counting(group, "draw", 0, draws));
   }
 
   for (const Variable& variable : variables) {
@@ -82,7 +116,7 @@ void DrawsWriter::begin_group(const std::string& name, Length length,
     std::size_t& size = sizes_[variable.name] = 1;
     for (const Dimension& dimension : variable.dimensions)
       size *= shape.emplace_back(dimension.labels.size());
-    const std::string claimed = names.claim(variable.name);
+    const std::string& claimed = names.of_variables.at(variable.name);
     hdf5::Dataset dataset = group.create_dataset(claimed, element_of(variable.stored_as), shape);
     if (claimed != variable.name) dataset.set_attribute("long_name", variable.name);
     // NetCDF has no booleans, and this is how xarray marks them.
@@ -97,7 +131,7 @@ void DrawsWriter::begin_group(const std::string& name, Length length,
     for (const hdf5::Dataset& scale : leading) attach_scale(dataset, axis++, scale);
     for (const auto& [dimension, labels] : variable.dimensions) {
       if (!coordinates.contains(dimension)) {
-        const std::string claimed = names.claim(dimension);
+        const std::string& claimed = names.of_dimensions.at(dimension);
         hdf5::Dataset coordinate = write_coordinate(group, claimed, labels);
         if (claimed != dimension) coordinate.set_attribute("long_name", dimension);
         coordinates.emplace(dimension, std::move(coordinate));

@@ -36,10 +36,17 @@ class DrawsWriter {
 
   explicit DrawsWriter(const std::filesystem::path& path) : file_(path) {}
 
+  /// What a group calls its variables and their dimensions. NetCDF has one set of names for both.
+  /// "chain" and "draw" come first, then the variables, then the other dimensions, and a name that
+  /// is taken gets "_" added.
+  struct StoredNames {
+    StoredNames(const std::vector<Variable>& variables, bool has_draws);
+
+    std::map<std::string, std::string> of_variables;
+    std::map<std::string, std::string> of_dimensions;
+  };
+
   /// Makes a group, which has no axes of draws if there are 0. Later writes go to this group.
-  ///
-  /// NetCDF has one set of names for variables and dimensions. "chain" and "draw" come first, then
-  /// the variables, then the other dimensions, and a name that is taken gets "_" added.
   void begin_group(const std::string& name, Length length, const std::vector<Variable>& variables);
   void annotate(const std::string& key, const std::string& text);
   /// Fills the block of one draw that begins at `start`, from values in row-major order. Draw

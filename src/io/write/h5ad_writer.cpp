@@ -40,7 +40,7 @@ void write_column(const hdf5::Group& frame, const std::string& name, const Colum
   }
   const hdf5::Group group = frame.create_group(name);
   set_encoding(group, "categorical", "0.2.0");
-  group.set_list_attribute("ordered", hdf5::Extents{0});
+  group.set_flag_attribute("ordered", false);
   set_encoding(write_labels(group, "categories", Labels(column.categories)), "string-array",
                "0.2.0");
   std::vector<std::int32_t> codes;

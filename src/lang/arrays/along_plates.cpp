@@ -7,8 +7,6 @@
 
 #include "lang/arrays/evaluator.hpp"
 #include "lang/arrays/recurrence.hpp"
-#include "lang/variables/selection.hpp"
-#include "lang/variables/time_order.hpp"
 #include "ppl/ops.hpp"
 
 namespace ppl::spec {
@@ -72,13 +70,13 @@ Array Evaluator::apply(const Expr& call, const Reduction& how) {
   const PlateInfo& info = inputs.plates[plate];
   if (is_new(info)) return as_fitted(call, fitted().evaluate(call));
   const Operands checked = [&](Evaluator& evaluator) {
-    Array x = evaluator.evaluate(operand);
+    const Array x = evaluator.evaluate(operand);
     plate_argument(call.operands[1], operand, x);
     if (info.size() < how.fewest) {
       fail(call.place, fmt::format("{} needs at least {} values, but plate \"{}\" has size {}",
                                    call.text, how.fewest, info.name, info.size()));
     }
-    return x;
+    return in_precision(operand, x, working_precision(x, inputs));
   };
   return info.subsampled() ? over_all_rows(call, how, plate, checked)
                            : reduce(how, checked(*this), plate);
@@ -89,7 +87,7 @@ std::pair<Array, PlateId> Evaluator::along_whole_plate(const Expr& call) {
   const PlateId plate = plate_argument(call.operands[1], call.operands[0], x);
   const PlateInfo& info = context_->inputs.plates[plate];
   if (info.subsampled()) fail_subsampled(call, call.text, info);
-  return {x, plate};
+  return {in_precision(call.operands[0], x, working_precision(x, context_->inputs)), plate};
 }
 
 Array Evaluator::apply(const Expr& call, const Normalization& function) {
@@ -142,7 +140,11 @@ Array Evaluator::apply(const Expr& call, Contraction) {
 
   const PlateId plate = shared.front();
   if (is_new(inputs.plates[plate])) return as_fitted(call, fitted().evaluate(call));
-  if (!inputs.plates[plate].subsampled()) return dot(a, b, plate);
+  if (!inputs.plates[plate].subsampled()) {
+    const DType precision = working_precision(joint_layout(std::array{a, b}), inputs);
+    return dot(in_precision(arguments[0], a, precision), in_precision(arguments[1], b, precision),
+               plate);
+  }
   // Unlike a sum of data, a dot product is missing if any of its terms is.
   const Reduction strict_sum{.apply = [](const ReducedValues& x) { return x.sum(); },
                              .fewest = inputs.plates[plate].size()};
@@ -173,25 +175,7 @@ Array Evaluator::first_step(const Expr& call) {
   const PlateId time = context_->plate(call.operands[1]);
   const PlateInfo& info = context_->inputs.plates[time];
   if (info.subsampled()) fail_subsampled(call, call.text, info);
-  if (info.alphabetical && !is_chronological(info.labels)) {
-    fail(call.operands[1].place,
-         fmt::format(R"(prev needs the rows of "{0}" in order, but only their spelling orders )"
-                     R"(them: {1}. List them in [plates], earliest first: {0} = [...])",
-                     info.name, some_of(all_of(info.labels))));
-  }
-  if (const std::optional<std::string> fault = order_violation(info.labels)) {
-    fail(call.operands[1].place,
-         fmt::format(R"(prev needs the rows of "{}" in order, but {}; sort them, earliest first)",
-                     info.name, *fault));
-  }
   if (info.rows == PlateInfo::Rows::Replaced) {
-    const Labels& before = context_->fitted->inputs.plates[time].labels;
-    const Labels boundary({before[before.size() - 1], info.labels[0]});
-    if (const auto fault = order_violation(boundary); fault && !info.labels.is_numbered()) {
-      fail(call.operands[1].place,
-           fmt::format(R"(prev goes on from the last row of "{}" in the fit, but {})", info.name,
-                       *fault));
-    }
     return as_fitted(call, last_row(fitted().evaluate(call.operands[0]), time));
   }
   Array first = evaluate(call.operands[2]);

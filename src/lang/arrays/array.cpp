@@ -107,6 +107,14 @@ Array joint_layout(std::span<const Array> parts) {
   return joint;
 }
 
+DType working_precision(const Array& layout, const Inputs& inputs) {
+  const PlateIds plates = layout.plates();
+  const auto has_batch = [&](PlateId plate) { return inputs.plates[plate].subsampled(); };
+  const bool is_large =
+      layout.in_matrix_order || (plates.size() > 1 && std::ranges::any_of(plates, has_batch));
+  return layout.latent || is_large ? inputs.precision : DType::Float64;
+}
+
 Array reduced(Array x, PlateId plate, Tensor result) {
   std::ranges::replace(x.axes, plate, unit_axis);
   return {.tensor = std::move(result), .axes = std::move(x.axes), .latent = x.latent};

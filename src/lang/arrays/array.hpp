@@ -65,6 +65,10 @@ Array spread(const Array& x, const PlateIds& plates, const Shape& shape, DType p
 /// An array with no tensor yet, over all the plates of `parts`.
 Array joint_layout(std::span<const Array> parts);
 
+/// The precision in which to compute an array like `layout`. What depends on data alone is computed
+/// in float64 and rounded afterwards, unless it is as large as a matrix of counts may be.
+DType working_precision(const Array& layout, const Inputs& inputs);
+
 /// `result`, a reduction of `x` over `plate` that kept the axis, as an array without gaps.
 Array reduced(Array x, PlateId plate, Tensor result);
 

@@ -1,8 +1,10 @@
 // A model's statements and data, which all its traces share.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string_view>
+#include <vector>
 
 #include "lang/arrays/array.hpp"
 #include "lang/syntax/ast.hpp"
@@ -29,6 +31,10 @@ struct Context {
   Context* fitted = nullptr;
   /// Reductions over all the rows of a subsampled plate, kept so that the data are read once.
   std::map<const Expr*, Array> totals{};
+  /// If set, it sees each value that is about to be rounded to float32.
+  std::function<void(const Expr&, const Array&)> on_rounding{};
+  /// In a prediction, the statements of the series whose draws are fed forward.
+  std::vector<const Statement*> forecast{};
 };
 
 }  // namespace ppl::spec

@@ -22,7 +22,7 @@ Array as_latent(Array value, const Statement& statement, const Context& context)
   const Expr* classes = class_plate_argument(statement.value);
   if (statement.kind != Statement::Kind::Draw || classes == nullptr) return value;
   value.levels.plate = context.inputs.plates[context.plate(*classes)].base;
-  value.codes = value.tensor;
+  value.codes = cast(value.tensor, DType::Int64);
   value.is_text = true;
   return value;
 }
@@ -41,7 +41,8 @@ DistributionCall::DistributionCall(const Expr& call, Evaluator& evaluator)
     } else if (formal.kind == ParameterKind::Base) {
       base_ = std::make_unique<DistributionCall>(*arguments[i], evaluator);
     } else {
-      Array& value = values_[i].emplace(evaluator.evaluate(*arguments[i]));
+      Array& value = values_[i].emplace(evaluator.in_precision(
+          *arguments[i], evaluator.evaluate(*arguments[i]), context_->inputs.precision));
       if (!value.latent || formal.maskable) {
         value.tensor = where_present(value, formal.filler);
       }

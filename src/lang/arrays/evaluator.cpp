@@ -39,7 +39,18 @@ Array Evaluator::evaluate(const Expr& expr) {
 }
 
 Array Evaluator::evaluate_any(const Expr& expr) {
-  return blaming(expr.place, [&] { return dispatch(expr); });
+  const Array value = blaming(expr.place, [&] { return dispatch(expr); });
+  return value.latent ? in_precision(expr, value, context_->inputs.precision) : value;
+}
+
+Array Evaluator::in_precision(const Expr& expr, Array value, DType precision) const {
+  const DType own = value.tensor.dtype();
+  if (!is_real(own) || own == precision || value.tensor->attributes.literal ||
+      (value.in_matrix_order && own < precision))
+    return value;
+  if (own > precision && context_->on_rounding) context_->on_rounding(expr, value);
+  value.tensor = cast(value.tensor, precision);
+  return value;
 }
 
 Array Evaluator::right_side(const Statement& statement) {
@@ -186,8 +197,10 @@ Array Evaluator::apply(const Expr& expr, const Elementwise& function) {
   }
   Array result = joint_layout(operands);
 
+  const DType precision = working_precision(result, context_->inputs);
   Tensors aligned;
-  for (Array operand : operands) {
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    Array operand = in_precision(expr.operands[i], operands[i], precision);
     if (result.latent) operand = filled(operand);
     if (operand.latent && function.limited_domain) operand.tensor = where_present(operand, 1);
     aligned.push_back(align(operand, result.axes));

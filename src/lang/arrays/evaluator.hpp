@@ -33,7 +33,17 @@ class Evaluator {
   /// What a call of `prev` gives at the first step.
   Array first_step(const Expr& call);
 
-  void bind(const std::string& name, Array value) { values_.emplace(name, std::move(value)); }
+  /// `value`, which is that of `expr`, in that precision. A number or a data matrix stays as it is.
+  Array in_precision(const Expr& expr, Array value, DType precision) const;
+
+  void bind(const std::string& name, Array value) {
+    values_.insert_or_assign(name, std::move(value));
+  }
+  /// Fixes a series at the steps where `values` are present, so that its other steps follow those.
+  void give(const std::string& name, Array values) { given_[name] = std::move(values); }
+  Array given(const std::string& name) const {
+    return given_.contains(name) ? given_.at(name) : Array();
+  }
   /// A symbolic array over these plates, which has a shape but no values.
   Array placeholder(const PlateIds& plates, bool latent);
 
@@ -75,6 +85,7 @@ class Evaluator {
   Rows* rows_;
   Unbound unbound_;
   std::map<std::string, Array, std::less<>> values_;
+  std::map<std::string, Array> given_;
   std::set<const Statement*> being_defined_;
   Evaluator* fitted_ = nullptr;
   std::unique_ptr<Rows> own_fitted_rows_;

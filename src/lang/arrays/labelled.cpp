@@ -4,6 +4,7 @@
 
 #include "lang/variables/join.hpp"
 #include "lang/variables/levels.hpp"
+#include "lang/variables/rounding.hpp"
 #include "ppl/ops.hpp"
 
 namespace ppl::spec {
@@ -52,7 +53,7 @@ Array labels_as_values(PlateId plate, const Inputs& inputs) {
       .tensor = rows, .axes = {plate}, .codes = rows, .levels = {info.base}, .is_text = true};
   if (info.labels.is_numbered()) return result;
   if (std::optional<std::vector<double>> numbers = as_numbers(info.labels)) {
-    result.tensor = to_tensor({{info.size()}, std::move(*numbers)}, inputs.precision);
+    result.tensor = to_exact_tensor({{info.size()}, std::move(*numbers)}, inputs.precision);
     result.is_text = false;
   }
   return result;

@@ -4,35 +4,25 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
+#include <optional>
 #include <utility>
 
 #include "compile/simplify.hpp"
 #include "distributions/markov_chain.hpp"
 #include "graph/alignment.hpp"
 #include "graph/shapes.hpp"
+#include "lang/arrays/series_loop.hpp"
 #include "ppl/grad.hpp"
 #include "ppl/ops.hpp"
-#include "ppl/scan.hpp"
 
 namespace ppl::spec {
 
-bool mentions(const Expr& expr, const std::string& name) {
-  if (expr.kind == Expr::Kind::Column) return false;
-  if (expr.kind == Expr::Kind::Name) return expr.text == name && expr.primes == 0;
-  return std::ranges::any_of(expr.operands, [&](const Expr& part) { return mentions(part, name); });
-}
-
 namespace {
 
-bool is_prev(const Expr& expr) { return find_function_of_kind<Lag>(expr) != nullptr; }
-
-/// The calls of `prev` that look back at `name`, outer ones first.
-void find_lags(const Expr& expr, const std::string& name, std::vector<const Expr*>& lags) {
-  if (is_prev(expr) && !expr.operands.empty() && mentions(expr.operands[0], name)) {
-    lags.push_back(&expr);
-  }
-  for (const Expr& operand : expr.operands) find_lags(operand, name, lags);
+bool looks_back_at(const Expr& expr, const std::string& name) {
+  if (is_prev(expr) && !expr.operands.empty() && mentions(expr.operands[0], name)) return true;
+  return std::ranges::any_of(expr.operands,
+                             [&](const Expr& operand) { return looks_back_at(operand, name); });
 }
 
 void check_looks_back(const Expr& expr, const std::string& name) {
@@ -46,164 +36,34 @@ void check_looks_back(const Expr& expr, const std::string& name) {
   }
 }
 
-/// An evaluator that first offers each expression to a callback, which may supply its value.
-class SubstitutingEvaluator : public Evaluator {
- public:
-  using Substitution = std::function<std::optional<Array>(const Expr&, Evaluator&)>;
-
-  SubstitutingEvaluator(Context& context, Rows& rows, Substitution substitution)
-      : Evaluator(context, rows), substitution_(std::move(substitution)) {}
-
-  Array evaluate_any(const Expr& expr) override {
-    std::optional<Array> known = substitution_(expr, *this);
-    return known ? *known : Evaluator::evaluate_any(expr);
-  }
-
- private:
-  Substitution substitution_;
-};
-
-/// The right side of a recurrent statement, split into the parts that depend on its subject and the
-/// inputs, which do not. After one call of `all_steps` it holds the inputs' values and no longer
-/// uses the outer evaluator, so a distribution may keep it.
-class Recurrence {
+/// The loop of a statement whose subject refers to itself.
+class Recurrence : public SeriesLoop {
  public:
   Recurrence(const Statement& statement, Evaluator& outer)
-      : context_(&outer.context()), outer_(&outer), name_(statement.subject.text) {
-    check_looks_back(statement.value, name_);
-    find_lags(statement.value, name_, lags_);
-    for (const Expr* lag : lags_) first_steps_[lag] = outer.first_step(*lag);
-    time_ = context_->plate(lags_.front()->operands[1]);
-    for (const Expr* lag : lags_) {
-      if (context_->plate(lag->operands[1]) == time_) continue;
-      fail(lag->place, fmt::format(R"("{}" can refer to itself along one plate only)", name_));
-    }
-  }
+      : SeriesLoop({checked(statement)}, outer),
+        name_(statement.subject.text),
+        given_(outer.given(name_)) {}
 
-  PlateId time() const { return time_; }
-  /// Whether each element of a step depends on that element of the step before, and on no other.
-  bool is_first_order() const { return lags_.size() == 1 && !mixes_elements_; }
-
-  /// Calls `use` with an evaluator in which the subject is `self`, for all steps at once.
   template <class Use>
   auto all_steps(const Array& self, const Use& use) {
-    RowSlice rows(context_->inputs);
-    SubstitutingEvaluator evaluator(*context_, rows, [&](const Expr& expr, Evaluator& inner) {
-      return at_all_steps(expr, self, inner);
-    });
-    return use(evaluator);
+    std::optional<decltype(use(std::declval<Evaluator&>()))> result;
+    SeriesLoop::all_steps({{name_, {self, given_}}},
+                          [&](Evaluator& all) { result.emplace(use(all)); });
+    return std::move(result).value();
   }
 
-  /// Scans over time. `step` computes one step of the subject from that step of `extra`, and the
-  /// result has the axes of `self`.
-  Tensor step_by_step(const Array& self, const Tensor& extra,
-                      const std::function<Tensor(Evaluator&, const Tensor&)>& step) const {
-    const int axis = self.axis_of(time_);
-    Tensors sequences{move_axis(extra, axis, 0)};
-    for (const Expr* expr : time_varying_) {
-      const Array& input = filled_inputs_.at(expr);
-      mapped(input, [&](const Tensor& part) {
-        return sequences.emplace_back(move_axis(part, input.axis_of(time_), 0));
-      });
-    }
-    Tensors initial;
-    for (const Expr* lag : lags_) initial.push_back(as_carry(filled(first_steps_.at(lag)), lag));
-
-    const auto body = [&](const Tensors& carries, const Tensors& slices) {
-      std::map<const Expr*, Array> known = at_one_step(carries, slices);
-      Array now = self;
-      RowSlice rows(context_->inputs);
-      SubstitutingEvaluator evaluator(
-          *context_, rows, [&](const Expr& expr, Evaluator&) -> std::optional<Array> {
-            if (known.contains(&expr)) return known.at(&expr);
-            return expr.kind == Expr::Kind::Name ? std::optional(now) : std::nullopt;
-          });
-      const Shape shape = with_axis(self.tensor.shape(), axis, 1);
-      now.tensor = broadcast_to(step(evaluator, expand_dims(slices[0], axis)), shape);
-      ScanResult result{.outputs = {reshape(now.tensor, without_axis(shape, axis))}};
-      for (const Expr* lag : lags_) {
-        result.carry.push_back(as_carry(evaluator.evaluate(lag->operands[0]), lag));
-      }
-      return result;
-    };
-    return move_axis(scan(body, initial, sequences).outputs[0], 0, axis);
+  Tensor step_by_step(const Array& self, const Tensor& places, const Step& step) const {
+    return SeriesLoop::step_by_step({{name_, {self, given_, places}}}, step).at(name_);
   }
 
  private:
-  std::optional<Array> at_all_steps(const Expr& expr, const Array& self, Evaluator& inner) {
-    if (!mentions(expr, name_)) {
-      if (!filled_inputs_.contains(&expr)) {
-        inputs_with_gaps_[&expr] = outer_->evaluate_any(expr);
-        (filled_inputs_[&expr] = filled(inputs_with_gaps_[&expr])).present = {};
-        if (filled_inputs_[&expr].has(time_)) time_varying_.push_back(&expr);
-      }
-      return inputs_with_gaps_.at(&expr);
-    }
-    if (expr.kind == Expr::Kind::Name) return self;
-    if (is_prev(expr)) {
-      return lagged_[&expr] = shifted(inner.evaluate(expr.operands[0]), first_steps_.at(&expr),
-                                      time_, context_->inputs);
-    }
-    Array value = inner.Evaluator::evaluate_any(expr);
-    mixes_elements_ |=
-        expr.kind == Expr::Kind::Index ||
-        (find_function(expr) != nullptr && find_function_of_kind<Elementwise>(expr) == nullptr);
-    if (!value.has(time_) || mixes_steps(expr)) {
-      fail(expr.place,
-           fmt::format(R"(this would make a step of "{}" depend on later ones)", name_));
-    }
-    return value;
+  static const Statement* checked(const Statement& statement) {
+    check_looks_back(statement.value, statement.subject.text);
+    return &statement;
   }
 
-  bool mixes_steps(const Expr& expr) const {
-    if (find_function_of_kind<Normalization>(expr) != nullptr ||
-        find_function_of_kind<Cumulative>(expr) != nullptr) {
-      return context_->plate(expr.operands[1]) == time_;
-    }
-    return expr.kind == Expr::Kind::Index &&
-           std::ranges::any_of(expr.operands, [&](const Expr& index) {
-             return filled_inputs_.contains(&index) &&
-                    filled_inputs_.at(&index).levels.plate == time_;
-           });
-  }
-
-  /// The values of the inputs and the lags inside the scan. The axis of time stays, with length 1,
-  /// so that expressions align as they do outside.
-  std::map<const Expr*, Array> at_one_step(const Tensors& carries, const Tensors& slices) const {
-    std::map<const Expr*, Array> known = filled_inputs_;
-    std::size_t next = 1;
-    for (const Expr* expr : time_varying_) {
-      Array& input = known.at(expr);
-      const int axis = input.axis_of(time_);
-      input = mapped(input, [&](const Tensor&) { return expand_dims(slices[next++], axis); });
-    }
-    for (std::size_t i = 0; i < lags_.size(); ++i) {
-      const Array& all = lagged_.at(lags_[i]);
-      known[lags_[i]] = {.tensor = carries[i], .axes = all.axes, .latent = all.latent};
-    }
-    return known;
-  }
-
-  Tensor as_carry(const Array& value, const Expr* lag) const {
-    const Array& all = lagged_.at(lag);
-    const DType precision = context_->inputs.precision;
-    return broadcast_to(cast(align(value, all.axes), precision),
-                        with_axis(all.tensor.shape(), all.axis_of(time_), 1));
-  }
-
-  Context* context_;
-  Evaluator* outer_;
   std::string name_;
-  PlateId time_ = 0;
-  std::vector<const Expr*> lags_;
-  bool mixes_elements_ = false;
-  /// For each lag, its value at the first step, and at all steps.
-  std::map<const Expr*, Array> first_steps_, lagged_;
-  /// The inputs, which are the largest subexpressions that do not mention the subject: as
-  /// evaluated, and with their gaps filled.
-  std::map<const Expr*, Array> inputs_with_gaps_, filled_inputs_;
-  /// The inputs that vary over time, in an order that does not depend on their addresses.
-  std::vector<const Expr*> time_varying_;
+  Array given_;
 };
 
 class AutoregressiveDensity : public Distribution::Density {
@@ -226,7 +86,7 @@ class AutoregressiveDensity : public Distribution::Density {
 
   Tensor sample(const Noise& noise) const override {
     return recurrence_->step_by_step(
-        self_, noise.places, [&](Evaluator& step, const Tensor& places) {
+        self_, noise.places, [&](const std::string&, Evaluator& step, const Tensor& places) {
           Noise own = noise;
           own.places = places;
           return DistributionCall(*call_, step).over(batch_).sample(own);
@@ -293,7 +153,7 @@ Array shifted(const Array& x, const Array& first, PlateId time, const Inputs& in
     const Tensor all = broadcast_to(cast(align(later, result.axes), dtype), shape);
     return steps == 1 ? head : concatenate({head, slice(all, axis, 0, steps - 1)}, axis);
   };
-  result.tensor = shift(filled(x), filled(first), inputs.precision);
+  result.tensor = shift(filled(x), filled(first), working_precision(result, inputs));
   if (x.present.defined() || first.present.defined()) {
     const auto mask = [](const Array& part) {
       return part.present.defined() ? presence(part) : Array{.tensor = 1.0};
@@ -304,9 +164,7 @@ Array shifted(const Array& x, const Array& first, PlateId time, const Inputs& in
 }
 
 bool is_recurrent(const Statement& statement) {
-  std::vector<const Expr*> lags;
-  find_lags(statement.value, statement.subject.text, lags);
-  return !lags.empty();
+  return looks_back_at(statement.value, statement.subject.text);
 }
 
 Array recurrent_definition(const Statement& statement, Evaluator& evaluator) {
@@ -327,11 +185,11 @@ Array recurrent_definition(const Statement& statement, Evaluator& evaluator) {
     if (joint.axes.size() == self.axes.size() && joint.latent == self.latent) break;
     self = evaluator.placeholder(joint.axes, joint.latent);
   }
-  const Tensor unused = zeros(self.tensor.shape());
   Array result = self;
-  result.tensor = recurrence.step_by_step(self, unused, [&](Evaluator& step, const Tensor&) {
-    return align(step.evaluate(statement.value), self.axes);
-  });
+  result.tensor =
+      recurrence.step_by_step(self, {}, [&](const std::string&, Evaluator& step, const Tensor&) {
+        return align(step.evaluate(statement.value), self.axes);
+      });
   inherit_gaps(result, {&value, 1});
   carry_gaps_forward(result, recurrence.time());
   return result;

@@ -9,7 +9,6 @@ namespace ppl::spec {
 /// `x` one step earlier along `time`, and `first` at the first step.
 Array shifted(const Array& x, const Array& first, PlateId time, const Inputs& inputs);
 
-bool mentions(const Expr& expr, const std::string& name);
 /// Whether a statement's subject appears inside a `prev` on its right side.
 bool is_recurrent(const Statement& statement);
 

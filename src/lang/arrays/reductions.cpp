@@ -61,9 +61,8 @@ Array reduce_all_rows(const Reduction& how, const RowFunction& operand, PlateId 
     return total;
   };
   RowSlice first_row(inputs, plate, {0, 1});
-  Array result = reduce_present(how, fold, operand(first_row), plate, inputs.plates[plate].size());
-  result.tensor = cast(result.tensor, inputs.precision);
-  return mapped(result, computed);
+  const std::int64_t size = inputs.plates[plate].size();
+  return mapped(reduce_present(how, fold, operand(first_row), plate, size), computed);
 }
 
 }  // namespace ppl::spec

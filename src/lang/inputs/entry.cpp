@@ -6,7 +6,10 @@
 #include <cmath>
 #include <utility>
 
+#include "data/unicode.hpp"
 #include "io/read/stacked.hpp"
+#include "lang/inputs/exact_matrix.hpp"
+#include "lang/inputs/used_names.hpp"
 #include "lang/toml/in_memory.hpp"
 #include "ppl/files.hpp"
 
@@ -32,7 +35,7 @@ std::function<LabelledMatrix(const ReadOptions&)> reader_of(const DataEntry& dat
                                                             const Spec& spec) {
   if (!is_many(data)) {
     return [file = data.file](const ReadOptions& options) {
-      return read_matrix(file, options, Gaps::Keep);
+      return io::read_file(file, options, Gaps::Keep);
     };
   }
   const auto columns = std::ranges::find(spec.plates, data.dims[1], &PlateEntry::name);
@@ -52,7 +55,7 @@ OpenedEntry::OpenedEntry(const DataEntry& data, AbsentData absent, const Spec& s
   if (array_) {
     for (const std::int64_t size : array_->shape) axes_.push_back(Labels::numbered(size));
   } else if (data.held) {
-    blaming(data.place, [&] { open_held(*data.held); });
+    blaming(data.place, [&] { open_held(*data.held, spec); });
   } else if (absent == AbsentData::Allow && !is_many(data) &&
              !std::filesystem::exists(data.file, ignored)) {
     return;
@@ -63,6 +66,9 @@ OpenedEntry::OpenedEntry(const DataEntry& data, AbsentData absent, const Spec& s
   } else {
     blaming(data.place, [&] { open_file(spec); });
   }
+  if (!matrix_) return;
+  array_ = blaming(data.place, [&] { return exact_if_blurred(*matrix_, data); });
+  if (array_) matrix_.reset();
 }
 
 void OpenedEntry::open_file(const Spec& spec) {
@@ -86,32 +92,35 @@ void OpenedEntry::open_file(const Spec& spec) {
     array_ = Numbers{.values = std::move(stored.values)};
     for (const Labels& axis : axes_) array_->shape.push_back(axis.size());
   } else {
-    open_text_table();
+    open_text_table(spec);
     return;
   }
   rename();
 }
 
-void OpenedEntry::open_held(const InMemoryData& held) {
+void OpenedEntry::open_held(const InMemoryData& held, const Spec& spec) {
   if (held.axes.size() != data_->dims.size()) {
     throw Error(fmt::format(R"("{}" has {} axes, but "dims" names {})", data_->name,
                             held.axes.size(), data_->dims.size()));
   }
   for (const InMemoryData::Axis& axis : held.axes) {
-    add_columns(memory_table(data_->name, axis.labels.size(), axis.columns), axes_.size());
-    axes_.push_back(axes_.empty() ? axis.labels : make_unique_labels(axis.labels));
+    const auto table = memory_table(data_->name, axis.labels.size(), axis.columns);
+    add_columns(table, axes_.size());
+    const bool are_genes = axes_.size() == 1 && !axis.columns.empty();
+    const Labels labels =
+        are_genes ? labels_from(*table, data_->options.labels, axis.labels) : axis.labels;
+    axes_.push_back(axes_.empty() ? labels : make_unique_labels(labels));
   }
   const ReadOptions options{.name = data_->name};
   const auto take = [&](const io::Packed& packed) {
     matrix_ = {packed.data, axes_[0], axes_[1], {.file = "in memory"}, packed.gaps};
-    if (packed.data.info().whole_numbers) io::warn_if_rounded(packed.data, data_->source());
   };
   if (const auto* blocks = std::get_if<io::MatrixBlocks>(&held.values)) {
     take(io::pack(*blocks, options));
   } else if (const auto* sparse = std::get_if<io::SparseView>(&held.values)) {
     take(io::pack(*sparse, options));
   } else if (const auto* array = std::get_if<ArrayView>(&held.values); array == nullptr) {
-    return finish_table();
+    return finish_table(spec);
   } else if (axes_.size() == 2) {
     take(io::pack(*array, options));
   } else {
@@ -120,39 +129,36 @@ void OpenedEntry::open_held(const InMemoryData& held) {
   rename();
 }
 
-void OpenedEntry::open_text_table() {
-  const std::shared_ptr<const Table> table = read_table(data_->file);
+void OpenedEntry::open_text_table(const Spec& spec) {
+  const std::shared_ptr<const Table> table = read_table(data_->file, data_->options);
   if (data_->dims.size() != 1) {
     throw Error(
         fmt::format("{} is text, so it is a table, with one of \"dims\", or a matrix, with two",
                     data_->file.string()));
   }
-  const ReadOptions& options = data_->options;
-  const auto refuse = [](std::string_view key) {
-    throw Error(fmt::format("\"{}\" does not apply to a table, which takes: labels, rename", key));
-  };
-  for (const io::TextOption& option : io::text_options) {
-    if (option.value != &ReadOptions::labels && !(options.*option.value).empty())
-      refuse(option.key);
-  }
-  if (options.transpose) refuse("transpose");
-
   axes_ = {Labels::numbered(table->rows())};
   add_columns(table, 0);
-  finish_table();
+  finish_table(spec);
 }
 
-void OpenedEntry::finish_table() {
+void OpenedEntry::finish_table(const Spec& spec) {
   const ReadOptions& options = data_->options;
   is_table_ = true;
   rename();
+  if (options.labels == "none" && std::ranges::count(columns(), "none") == 0) return;
+  const std::string& wanted = options.labels.empty() ? data_->dims.front() : options.labels;
+  // A heading such as "Day" labels the rows of "day" only if it can.
+  const auto can_label = [&](const NamedColumn& column) {
+    return case_folded(column.name) == case_folded(wanted) &&
+           std::ssize(column.table->read_text(column.heading).categories) == axes_[0].size();
+  };
+  if (std::ranges::any_of(columns_, can_label)) take_in_other_case(wanted, UsedNames(spec).all());
   const Names names = columns();
   const auto has = [&](const std::string& name) { return std::ranges::count(names, name) > 0; };
   if (!options.labels.empty() && !has(options.labels)) {
     throw Error(fmt::format("{} has no column \"{}\" to take labels from{}", data_->source(),
                             options.labels, suggestion(options.labels, names)));
   }
-  const std::string& wanted = options.labels.empty() ? data_->dims.front() : options.labels;
   if (has(wanted) || has("")) label_rows(has(wanted) ? wanted : "");
 }
 
@@ -213,6 +219,20 @@ Names OpenedEntry::columns() const {
   Names names;
   for (const NamedColumn& column : columns_) names.push_back(column.name);
   return names;
+}
+
+const Table* OpenedEntry::table_along(std::size_t axis) const {
+  const auto column = std::ranges::find(columns_, axis, &NamedColumn::axis);
+  return column == columns_.end() ? nullptr : column->table.get();
+}
+
+void OpenedEntry::take_in_other_case(const std::string& name, const Names& used) {
+  const auto is_it = [&](const NamedColumn& column) {
+    return case_folded(column.name) == case_folded(name);
+  };
+  if (std::ranges::count_if(columns_, is_it) != 1) return;
+  std::string& own = std::ranges::find_if(columns_, is_it)->name;
+  if (std::ranges::count(used, own) == 0) own = name;
 }
 
 std::optional<Annotations> OpenedEntry::annotations() const {

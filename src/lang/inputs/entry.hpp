@@ -43,6 +43,10 @@ class OpenedEntry {
   bool counts_from_zero(std::size_t axis) const;
   /// The names of the columns after renaming, without any column that only labels the rows.
   Names columns() const;
+  /// What its file says of the elements of an axis, or null.
+  const Table* table_along(std::size_t axis) const;
+  /// Gives `name` to the one column that has it in another letter case and is not among `used`.
+  void take_in_other_case(const std::string& name, const Names& used);
   /// The table of columns along the entry's first axis, if there is one.
   std::optional<Annotations> annotations() const;
   /// Reads the entry's array or matrix, unless the entry is a table, and the columns that the model
@@ -58,10 +62,10 @@ class OpenedEntry {
   };
 
   void open_file(const Spec& spec);
-  void open_held(const InMemoryData& held);
-  void open_text_table();
+  void open_held(const InMemoryData& held, const Spec& spec);
+  void open_text_table(const Spec& spec);
   /// Renames a table's columns, and labels its rows by one of them.
-  void finish_table();
+  void finish_table(const Spec& spec);
   void add_columns(const std::shared_ptr<const Table>& table, std::size_t axis);
   void rename();
   void label_rows(const std::string& name);

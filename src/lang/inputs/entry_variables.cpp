@@ -3,13 +3,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <map>
 #include <utility>
 
 #include "io/text/text_file.hpp"
 #include "lang/inputs/entry.hpp"
 #include "lang/variables/levels.hpp"
+#include "lang/variables/rounding.hpp"
 
 namespace ppl::spec {
 namespace {
@@ -27,24 +27,9 @@ void take_gaps(Numbers& numbers, Variable& variable) {
   std::ranges::replace_if(numbers.values, is_nan, 0);
 }
 
-/// Gives a variable its numbers. `location` tells an error message where an element is in its file.
-void set_numbers(Variable& variable, Numbers numbers, DType precision,
-                 const std::function<std::string(std::int64_t)>& location) {
+void set_numbers(Variable& variable, Numbers numbers, DType precision) {
   take_gaps(numbers, variable);
-  const double largest = precision == DType::Float64 ? std::numeric_limits<double>::max()
-                                                     : std::numeric_limits<float>::max();
-  const auto huge =
-      std::ranges::find_if(numbers.values, [&](double x) { return std::abs(x) > largest; });
-  if (huge != numbers.values.end()) {
-    throw Error(fmt::format("{}: {} is too large for {}", location(huge - numbers.values.begin()),
-                            *huge, to_string(precision)));
-  }
-  // Long numbers stay in float64, since a filter must tell 20240101 from 20240100. `apply_filters`
-  // narrows them afterwards.
-  const bool is_long =
-      std::ranges::any_of(numbers.values, [](double x) { return std::abs(x) > 1 << 24; });
-  variable.numbers = {.plates = variable.plates,
-                      .values = to_tensor(numbers, is_long ? DType::Float64 : precision)};
+  variable.numbers = {.plates = variable.plates, .values = to_exact_tensor(numbers, precision)};
 }
 
 void set_codes(ReadVariable& read, Column text, const std::vector<std::int64_t>& shape) {
@@ -81,12 +66,14 @@ std::string first_text(const Table& table, const std::string& heading, const Col
 }
 
 /// The values of a column as numbers, if it has such. Categories that are all numbers, such as
-/// doses, serve as numbers and as labels.
+/// doses, or truths, serve as numbers and as labels.
 std::optional<std::vector<double>> numbers_in(Column column) {
   if (!column.is_text) return std::move(column.values);
   std::vector<double> numbers;
   for (const std::string& category : column.categories) {
-    const std::optional<double> number = number_in(category);
+    const bool is_truth = category == "True" || category == "False";
+    const std::optional<double> number =
+        is_truth ? std::optional(category == "True" ? 1.0 : 0.0) : number_in(category);
     if (!number) return std::nullopt;
     numbers.push_back(*number);
   }
@@ -109,9 +96,7 @@ ReadVariable OpenedEntry::read_whole(Variable variable, const Use& use, DType pr
     whole.layers = origin.layers;
     std::erase(whole.layers, data_->options.layer);
   } else if (array_) {
-    set_numbers(whole, *array_, precision, [&](std::int64_t element) {
-      return fmt::format("element {} of \"{}\"", element + 1, whole.name);
-    });
+    set_numbers(whole, *array_, precision);
     if (use.index) set_codes(read, as_text(array_->values), array_->shape);
     whole.levels.plate = use.index;
   }
@@ -136,10 +121,7 @@ std::vector<ReadVariable> OpenedEntry::read(const Inputs& inputs, const UseOf& u
     }
     read.variable.levels.plate = use.index;
     if (std::optional<std::vector<double>> numbers = numbers_in(column)) {
-      set_numbers(read.variable, {{table->rows()}, std::move(*numbers)}, inputs.precision,
-                  [&table = table, &heading = heading](std::int64_t row) {
-                    return table->location(heading, row);
-                  });
+      set_numbers(read.variable, {{table->rows()}, std::move(*numbers)}, inputs.precision);
     }
     all.push_back(std::move(read));
   }

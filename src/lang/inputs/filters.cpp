@@ -141,8 +141,10 @@ void drop_emptied_levels(Inputs& inputs, const std::map<PlateId, Names>& before)
   }
 }
 
-void filter_rows(const std::vector<PlateEntry>& plates, const Statements& statements,
-                 Inputs& inputs) {
+}  // namespace
+
+void apply_filters(const std::vector<PlateEntry>& plates, const Statements& statements,
+                   Inputs& inputs) {
   const auto filters = [](const PlateEntry& entry) {
     return entry.keep || entry.min_total > 0 || entry.top_variable > 0;
   };
@@ -177,18 +179,6 @@ void filter_rows(const std::vector<PlateEntry>& plates, const Statements& statem
               fmt::format(R"(which vary least in "{}")", along.variable->name));
   });
   drop_emptied_levels(inputs, in_use);
-}
-
-}  // namespace
-
-void apply_filters(const std::vector<PlateEntry>& plates, const Statements& statements,
-                   Inputs& inputs) {
-  filter_rows(plates, statements, inputs);
-  for (Variable& variable : inputs.variables) {
-    Tensor& values = variable.numbers.values;
-    if (!values.defined() || values.rank() == 0 || values.dtype() == inputs.precision) continue;
-    values = computed(cast(values, inputs.precision));
-  }
 }
 
 std::vector<double> totals_along(const Data& matrix, std::size_t axis) {

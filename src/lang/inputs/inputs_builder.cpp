@@ -17,6 +17,18 @@ bool names(const Mention& mention, const Variable& variable) {
   return mention.name == variable.name || mention.name == variable.full_name();
 }
 
+/// Whether the model gives `name` its value. A bare name before "~" may be an outcome or a latent,
+/// and only a latent is of use to later lines.
+bool is_declared(const std::string& name, const Statements& statements) {
+  const auto first = std::ranges::find_if(statements, [&](const Statement& statement) {
+    return statement.kind != Statement::Kind::Target && mentions(statement.subject, name);
+  });
+  if (first == statements.end()) return false;
+  return first->kind != Statement::Kind::Draw || !first->plates.empty() ||
+         std::any_of(first + 1, statements.end(),
+                     [&](const Statement& later) { return mentions(later.value, name); });
+}
+
 /// The header of a square matrix labels its rows too, so that a join reorders both axes alike.
 void share_labels(Labels& rows, Labels& columns) {
   if (rows.size() != columns.size()) return;
@@ -40,6 +52,22 @@ bool InputsBuilder::is_data(const std::string& name) const {
     const bool is_array = entry.data().name == name && entry.data().dims.size() == 1;
     return is_array || std::ranges::count(entry.columns(), name) > 0;
   });
+}
+
+void InputsBuilder::match_letter_case() {
+  const Names used = used_.all();
+  for (const std::string& name : used) {
+    const auto has_it = [&](const DataEntry& data) {
+      return data.name == name || std::ranges::count(data.dims, name) > 0;
+    };
+    const auto plate = std::ranges::find(spec_->plates, name, &PlateEntry::name);
+    const bool is_own_plate = plate != spec_->plates.end() &&
+                              (!plate->from.empty() || (plate->size > 0 && plate->labels.empty()));
+    if (is_data(name) || inputs.find_variable(name) != nullptr || is_own_plate ||
+        std::ranges::any_of(spec_->data, has_it) || is_declared(name, spec_->statements))
+      continue;
+    for (OpenedEntry& entry : entries_) entry.take_in_other_case(name, used);
+  }
 }
 
 void InputsBuilder::list_plates() {
@@ -159,8 +187,11 @@ std::vector<JoinSide> InputsBuilder::join_sides(PlateId plate, bool declared) {
       const PlateId own = *inputs.find_plate(data.dims[axis]);
       if (inputs.plates[own].base != plate) continue;
       if (!from_zero && entry.counts_from_zero(axis)) from_zero = all.size();
-      all.push_back({fmt::format("\"{}\"", data.name), data.place, entry.axes()[axis],
-                     &selections_[{data.name, own}]});
+      const Labels labels =
+          axis == 1 ? inputs.plates[plate].genes.matched(entry.axes()[1], entry.table_along(1))
+                    : entry.axes()[axis];
+      all.push_back(
+          {fmt::format("\"{}\"", data.name), data.place, labels, &selections_[{data.name, own}]});
     }
     if (all.size() == first + 2) share_labels(all[first].labels, all.back().labels);
   }
@@ -190,6 +221,16 @@ std::vector<Variable*> InputsBuilder::columns_indexing(PlateId plate) {
     if (variable.levels.plate == plate) columns.push_back(&variable);
   }
   return columns;
+}
+
+std::set<PlateId> InputsBuilder::counted() const {
+  std::set<PlateId> all;
+  for (PlateId id = 0; id < inputs.plates.size(); ++id) {
+    const PlateInfo& plate = inputs.plates[id];
+    if (plate.labels.is_numbered() || (counted_.contains(id) && !plate.from_columns))
+      all.insert(id);
+  }
+  return all;
 }
 
 PlateEntry InputsBuilder::declaration(PlateId plate) const {

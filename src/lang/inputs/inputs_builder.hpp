@@ -19,6 +19,8 @@ class InputsBuilder {
  public:
   InputsBuilder(const Spec& spec, const std::vector<const DataEntry*>& data, AbsentData absent);
 
+  /// Gives each name that only the data could explain to a column that has it in another case.
+  void match_letter_case();
   /// Names the plates, in their order, but does not size them.
   void list_plates();
   /// Adds the entries' variables to the inputs, with the rows of their files.
@@ -35,10 +37,8 @@ class InputsBuilder {
   bool has_stored_order(const Variable& column) const {
     return ordered_.contains(column.full_name());
   }
-  /// Whether a plate's labels are only its row numbers, from 1 or from 0.
-  bool is_counted(PlateId plate) const {
-    return inputs.plates[plate].labels.is_numbered() || counted_.contains(plate);
-  }
+  /// The plates whose labels are only their row numbers, from 1 or from 0.
+  std::set<PlateId> counted() const;
   /// A plate's entry in [plates], or an empty entry if it has none.
   PlateEntry declaration(PlateId plate) const;
   Place place_of(const Variable& variable) const;

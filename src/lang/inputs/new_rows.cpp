@@ -6,10 +6,10 @@
 #include <cmath>
 #include <utility>
 
-#include "lang/arrays/recurrence.hpp"
 #include "lang/inputs/filters.hpp"
 #include "lang/inputs/inputs_builder.hpp"
 #include "lang/inputs/open_inputs.hpp"
+#include "lang/inputs/time_steps.hpp"
 #include "lang/variables/levels.hpp"
 #include "ppl/log.hpp"
 #include "ppl/ops.hpp"
@@ -103,6 +103,7 @@ class NewInputs {
       if (!is_given_anew(variable) && !has_new_rows(variable))
         inputs_.variables.push_back(variable);
     }
+    builder_.match_letter_case();
     builder_.read();
     // Levels come first, since a table of them may have been given anew too.
     for (PlateId plate = 0; plate < inputs_.plates.size(); ++plate) {
@@ -133,7 +134,9 @@ class NewInputs {
     }
     // The filters must not drop a fitted level, even if no new row has it.
     for (PlateInfo& plate : inputs_.plates) plate.from_columns = false;
+    const std::set<PlateId> counted = builder_.counted();
     apply_filters(replaced, spec_->statements, inputs_);
+    settle_time_steps(*spec_, inputs_, counted, fitted_);
     return std::move(inputs_);
   }
 

@@ -7,9 +7,10 @@
 #include "lang/inputs/filters.hpp"
 #include "lang/inputs/inputs_builder.hpp"
 #include "lang/inputs/open_inputs.hpp"
+#include "lang/inputs/series_calls.hpp"
+#include "lang/inputs/time_steps.hpp"
 #include "lang/toml/in_memory.hpp"
 #include "lang/variables/levels.hpp"
-#include "ppl/log.hpp"
 
 namespace ppl::spec {
 namespace {
@@ -26,7 +27,8 @@ bool has_file_along(const Spec& spec, const std::string& plate) {
 void take_labels(InputsBuilder& builder, const Spec& spec, PlateId plate) {
   Inputs& inputs = builder.inputs;
   const PlateInfo before = inputs.plates[plate];
-  if (before.size() > 0 && (!builder.is_counted(plate) || has_file_along(spec, before.name)))
+  if (before.size() > 0 &&
+      (!builder.counted().contains(plate) || has_file_along(spec, before.name)))
     return;
   std::vector<const Variable*> columns;
   std::vector<const Variable*> ordered;
@@ -102,16 +104,20 @@ bool are_shuffled(const Table& a, const Table& b, const std::string& heading) {
   return first == second;
 }
 
-void warn_of_shuffled_tables(const std::vector<Annotations>& tables) {
+void check_pairing_by_position(const Spec& spec, const std::vector<Annotations>& tables) {
   for (auto a = tables.begin(); a != tables.end(); ++a) {
     for (auto b = a + 1; b != tables.end(); ++b) {
       if (a->plate != b->plate || !a->rows.is_numbered() || !b->rows.is_numbered()) continue;
+      const auto asks_for_it = [&](const DataEntry& data) {
+        return data.options.labels == "none" && std::ranges::count(data.dims, a->plate) > 0;
+      };
+      if (std::ranges::any_of(spec.data, asks_for_it)) continue;
       for (const std::string& heading : a->table->names()) {
         if (std::ranges::count(b->table->names(), heading) != 1 ||
             !are_shuffled(*a->table, *b->table, heading))
           continue;
-        warn(fmt::format(
-            R"(two tables along "{0}" are paired by position, but their column "{1}" has the same values in different orders; to join by it, give both labels = "{1}")",
+        throw Error(fmt::format(
+            R"(two tables along "{0}" would be paired by position, but their column "{1}" has the same values in different orders; to join by it, give both labels = "{1}", or else labels = "none")",
             a->plate, heading));
       }
     }
@@ -153,6 +159,7 @@ Inputs open_inputs(const Spec& spec, AbsentData absent) {
   for (const DataEntry& data : spec.data) entries.push_back(&data);
   InputsBuilder builder(spec, entries, absent);
   Inputs& inputs = builder.inputs;
+  builder.match_letter_case();
   builder.list_plates();
   builder.read();
   builder.check_from();
@@ -162,13 +169,16 @@ Inputs open_inputs(const Spec& spec, AbsentData absent) {
     inputs.set_labels(plate,
                       join(inputs.plates[plate].name, builder.declaration(plate).join, sides));
   }
-  warn_of_shuffled_tables(inputs.annotations);
+  check_pairing_by_position(spec, inputs.annotations);
   builder.select();
   index_plates(builder, spec);
   check_sizes(spec, inputs);
+  check_unshadowed(spec.statements, inputs);
+  const std::set<PlateId> counted = builder.counted();
   // Data that have yet to be simulated have no values to filter by.
-  if (std::ranges::any_of(inputs.variables, &Variable::absent)) return std::move(inputs);
-  apply_filters(spec.plates, spec.statements, inputs);
+  if (std::ranges::none_of(inputs.variables, &Variable::absent))
+    apply_filters(spec.plates, spec.statements, inputs);
+  settle_time_steps(spec, inputs, counted);
   return std::move(inputs);
 }
 

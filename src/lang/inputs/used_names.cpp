@@ -30,10 +30,18 @@ UsedNames::UsedNames(const Spec& spec) {
   }
   for (const PlateEntry& plate : spec.plates) {
     if (plate.keep) note(*plate.keep);
+    for (const Mention& column : plate.from) indexing.push_back(column.name);
   }
   for (const InitEntry& entry : spec.fit.init) {
     if (!entry.numbers) values.insert(entry.text);
   }
+}
+
+Names UsedNames::all() const {
+  Names names(values.begin(), values.end());
+  names.insert(names.end(), plates.begin(), plates.end());
+  names.insert(names.end(), indexing.begin(), indexing.end());
+  return names;
 }
 
 void UsedNames::note(const Expr& expr) {

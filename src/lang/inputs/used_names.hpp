@@ -13,6 +13,9 @@ namespace ppl::spec {
 struct UsedNames {
   explicit UsedNames(const Spec& spec);
 
+  /// The values, the plates, and the columns that index a plate.
+  Names all() const;
+
   /// Names that may stand for data.
   std::set<std::string> values;
   /// Names that may stand for plates, primes included, in order of first appearance.
@@ -20,6 +23,8 @@ struct UsedNames {
   /// For each name whose values are classes, the plate of those classes. An ordinal outcome's plate
   /// is named like the outcome.
   std::map<std::string, std::string> outcomes;
+  /// The columns that some "from" lists.
+  Names indexing;
 
  private:
   void note(const Expr& expr);

@@ -13,6 +13,7 @@
 #include "lang/arrays/families.hpp"
 #include "lang/arrays/labelled.hpp"
 #include "lang/arrays/recurrence.hpp"
+#include "lang/lower/forecast.hpp"
 #include "lang/lower/guide.hpp"
 #include "lang/lower/interpreter.hpp"
 #include "lang/lower/row_checks.hpp"
@@ -75,8 +76,10 @@ class NewRowsInterpreter : public Interpreter {
     if (is_replaced && shared_->rows_are_fitted) {
       return send_unknown(statement, std::string(new_prefix) + name);
     }
+    const Array known = is_replaced ? Array() : among_all_levels(old, plates);
+    evaluator().give(name, known);
     Array value = part(statement, !is_replaced && shared_->levels_are_fitted);
-    if (!is_replaced) value.tensor = with_fitted_levels(old, value);
+    if (!is_replaced) value.tensor = where(known.present, known.tensor, value.tensor);
     record(std::string(new_prefix) + name,
            value.is_text ? one_hot(value, *value.levels.plate, inputs()) : value);
     return value;
@@ -93,18 +96,19 @@ class NewRowsInterpreter : public Interpreter {
     return send_unknown(statement, std::string(part_prefix) + statement.subject.text);
   }
 
-  /// `fresh` spans the old levels too, where it is not used.
-  static Tensor with_fitted_levels(const Array& old, const Array& fresh) {
-    Tensor padded = old.tensor;
-    Tensor is_old = ones({}, DType::Bool);
-    for (int axis = 0; axis < padded.rank(); ++axis) {
+  /// `old` with a gap at each new level.
+  Array among_all_levels(Array old, const PlateIds& plates) const {
+    old.present = ones({}, DType::Bool);
+    for (int axis = 0; axis < old.tensor.rank(); ++axis) {
       const std::int64_t known = old.tensor.size(axis);
-      const std::int64_t size = fresh.tensor.size(axis);
-      if (size == known) continue;
-      padded = pad(padded, axis, 0, size - known);
-      is_old = logical_and(is_old, along_axis(arange(size) < known, axis, padded.rank()));
+      const PlateInfo& plate = inputs().plates[plates[axis]];
+      if (plate.rows != PlateRows::Extended) continue;
+      old.tensor = pad(old.tensor, axis, 0, plate.size() - known);
+      old.present = logical_and(old.present,
+                                along_axis(arange(plate.size()) < known, axis, old.tensor.rank()));
     }
-    return where(is_old, padded, fresh.tensor);
+    old.present = broadcast_to(old.present, old.tensor.shape());
+    return old;
   }
 
   Shared* shared_;
@@ -178,6 +182,7 @@ Continuation continuation(const Spec& spec, const Inputs& inputs, const Inputs& 
       std::make_shared<Shared>(Shared{.fitted = {{statements, fitted}, {.checks_rows = false}},
                                       .fresh = {{statements, inputs}, {.predicts = true}}});
   shared->fresh.context.fitted = &shared->fitted.context;
+  shared->fresh.context.forecast = statements_to_forecast(shared->fresh.context);
   shared->rows_are_fitted = has_observations(shared->fresh.context);
   shared->levels_are_fitted = shared->rows_are_fitted && new_levels == NewLevels::Fit;
 

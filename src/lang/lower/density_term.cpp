@@ -135,7 +135,8 @@ DensityTerm observation(const Statement& statement, Evaluator& evaluator) {
   } else if (value.is_text) {
     evaluator.evaluate(subject);  // Throws the error for text in place of numbers.
   }
-  term.value = spread(value, plates, evaluator.rows().shape(plates), inputs.precision);
+  term.value = spread(evaluator.in_precision(subject, value, inputs.precision), plates,
+                      evaluator.rows().shape(plates), inputs.precision);
   return term;
 }
 

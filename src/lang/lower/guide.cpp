@@ -84,11 +84,12 @@ Tensor encoded(const Covariate& covariate, const Inputs& inputs) {
     throw Error(fmt::format(R"(the encoder reads "{}", which the data lack)", covariate.name));
   Minibatch batch(inputs);
   const Array x = static_cast<Rows&>(batch).select(*variable);
-  if (covariate.levels == 0)
-    return where_present(Array{.tensor = (x.tensor - covariate.mean) / covariate.sd,
-                               .axes = x.axes,
-                               .present = x.present},
-                         0);
+  if (covariate.levels == 0) {
+    const Tensor scaled = (x.tensor - covariate.mean) / covariate.sd;
+    return where_present(
+        {.tensor = cast(scaled, std::min(scaled.dtype(), inputs.precision)), .present = x.present},
+        0);
+  }
   const Tensor codes =
       where_present(Array{.tensor = x.codes, .axes = x.axes, .present = x.present}, -1);
   return cast(equal(expand_dims(codes, -1), arange(covariate.levels)), inputs.precision);

@@ -2,12 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <optional>
 #include <utility>
 
 #include "lang/arrays/distribution_call.hpp"
 #include "lang/arrays/labelled.hpp"
+#include "lang/lower/forecast.hpp"
 #include "lang/lower/row_checks.hpp"
 #include "ppl/handlers.hpp"
 #include "ppl/ops.hpp"
@@ -21,8 +23,29 @@ Interpreter::Interpreter(Translation& translation, std::string prefix, Evaluator
       evaluator_(translation.context, batch_, unbound) {}
 
 void Interpreter::execute_all() {
+  const bool forecasts = !context().forecast.empty();
   for (const Statement& statement : context().statements) {
+    if (forecasts && statement.kind == Statement::Kind::Report) continue;
     blaming(statement.subject.place, [&] { execute(statement); });
+  }
+  if (forecasts) blaming(context().forecast.front()->subject.place, [&] { feed_forward(); });
+}
+
+void Interpreter::feed_forward() {
+  const std::map<std::string, Array> outcomes = forecast(evaluator_);
+  for (const auto& [name, series] : outcomes) {
+    const auto& [term, one_step_ahead] = awaited_.at(name);
+    record_outcome(std::string(predicted_prefix) + name, term,
+                   where(term.value.present, one_step_ahead, series.tensor), presence(series));
+    const Variable* data = inputs().find_variable(name);
+    evaluator_.bind(data != nullptr ? data->full_name() : name, series);
+  }
+  // What is reported follows the draws too.
+  for (const Statement& statement : context().statements) {
+    const std::string& name = statement.subject.text;
+    if (statement.kind == Statement::Kind::Define && !outcomes.contains(name))
+      evaluator_.bind(name, evaluator_.right_side(statement));
+    if (statement.kind == Statement::Kind::Report) report(statement.subject);
   }
 }
 
@@ -110,8 +133,12 @@ void Interpreter::observe(const Statement& statement) {
     ppl::observe(prefix_ + name, term.distribution, term.value.tensor, batch_.plates(term.plates));
   }
   if (!translation_->options.predicts) return;
-  record_outcome(std::string(predicted_prefix) + name, term, outcome.sites().front().value,
-                 term.covariates_present);
+  const Tensor drawn = outcome.sites().front().value;
+  if (std::ranges::count(context().forecast, &statement) > 0) {
+    awaited_[name] = {term, drawn};
+  } else {
+    record_outcome(std::string(predicted_prefix) + name, term, drawn, term.covariates_present);
+  }
   record_outcome(std::string(observed_prefix) + name, term, term.value.tensor, term.observed);
 }
 

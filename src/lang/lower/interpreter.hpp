@@ -50,6 +50,8 @@ class Interpreter {
   void record_outcome(const std::string& name, const DensityTerm& term, const Tensor& values,
                       const Array& present);
   void report(const Expr& name);
+  /// Draws the outcomes that depend on their own past, and then makes the reports.
+  void feed_forward();
 
   Translation* translation_;
   std::string prefix_;
@@ -57,6 +59,8 @@ class Interpreter {
   Evaluator evaluator_;
   /// The line on which each name was observed.
   std::map<std::string, int> observed_;
+  /// The outcomes that await their forecast, with a draw of each step given the data before it.
+  std::map<std::string, std::pair<DensityTerm, Tensor>> awaited_;
 };
 
 }  // namespace ppl::spec

@@ -6,9 +6,9 @@
 #include <cmath>
 #include <map>
 
+#include "distributions/checks.hpp"
 #include "graph/facts.hpp"
 #include "graph/node.hpp"
-#include "graph/walk.hpp"
 #include "lang/inputs/filters.hpp"
 #include "lang/variables/selection.hpp"
 #include "ppl/eval.hpp"
@@ -20,12 +20,6 @@ namespace {
 
 /// An element of an array, as its row in each plate.
 using Element = std::map<PlateId, std::int64_t>;
-
-/// Whether `x` can be computed from the data alone.
-bool is_known(const Tensor& x) {
-  const auto is_placeholder = [](const Tensor& node) { return node->op == Op::Variable; };
-  return x.defined() && std::ranges::none_of(topological_order({x}), is_placeholder);
-}
 
 Tensor mask_over(const Array& mask, const PlateIds& plates) {
   return mask.present.defined() ? align(mask, plates) : ones({}, DType::Bool);
@@ -42,6 +36,8 @@ Tensor outside_support(const DensityTerm& term) {
   if (is_known(support.high)) {
     inside = logical_and(inside, support.open ? x < support.high : x <= support.high);
   }
+  if (support.kind == Support::Kind::Simplex)
+    inside = logical_and(inside, abs(sum(x, -1, keepdims) - 1) < sum_tolerance);
   return logical_and(logical_not(inside), mask_over(term.observed, term.plates));
 }
 
@@ -52,8 +48,8 @@ bool range_is_in_support(const DensityTerm& term) {
   const auto is_plain = [](const Tensor& bound) {
     return !bound.defined() || uniform_value(bound);
   };
-  return facts_of(term.value.tensor) && is_plain(support.low) && is_plain(support.high) &&
-         !support.violation(term.value.tensor);
+  return support.kind != Support::Kind::Simplex && facts_of(term.value.tensor) &&
+         is_plain(support.low) && is_plain(support.high) && !support.violation(term.value.tensor);
 }
 
 /// The first place where `flags`, which has an axis for each of `plates`, is true.
@@ -155,7 +151,8 @@ class RowChecker {
                R"(; fill it in, or drop such rows in [plates]: keep = "NAME == NAME" keeps )"
                "those that have it");
     }
-    if (!is_target && !context_->fitted) return;
+    const bool is_forecast = std::ranges::count(context_->forecast, statement_) > 0;
+    if (!is_target && (!context_->fitted || is_forecast)) return;
     const std::int64_t count = find(lacks_covariate).count;
     // New rows may lack one of several observed matrices altogether, and with it its size factors.
     // The other observations are still of use.

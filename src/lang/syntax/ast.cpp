@@ -1,6 +1,7 @@
 #include "lang/syntax/ast.hpp"
 
 #include <fmt/core.h>
+#include <algorithm>
 
 #include <span>
 
@@ -106,6 +107,12 @@ std::string to_string(const Statement& statement) {
     case Statement::Kind::Report: return "report " + subject;
   }
   return {};
+}
+
+bool mentions(const Expr& expr, const std::string& name) {
+  if (expr.kind == Expr::Kind::Column) return false;
+  if (expr.kind == Expr::Kind::Name) return expr.text == name && expr.primes == 0;
+  return std::ranges::any_of(expr.operands, [&](const Expr& part) { return mentions(part, name); });
 }
 
 }  // namespace ppl::spec

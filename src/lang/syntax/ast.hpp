@@ -74,4 +74,7 @@ std::string site_name(const Expr& subject);
 std::string to_string(const Expr& expr);
 std::string to_string(const Statement& statement);
 
+/// Whether `name` stands bare anywhere in `expr`.
+bool mentions(const Expr& expr, const std::string& name);
+
 }  // namespace ppl::spec

@@ -7,6 +7,8 @@
 #include <charconv>
 #include <utility>
 
+#include "data/unicode.hpp"
+
 namespace ppl::spec {
 namespace {
 
@@ -168,7 +170,7 @@ class Lexer {
     }
     const bool name = quote == '`';
     if (name && end == 1) fail(next_bytes(2), "there is no name between these backticks");
-    emit(name ? Token::Kind::Name : Token::Kind::Text, end + 1, text.substr(1, end - 1))
+    emit(name ? Token::Kind::Name : Token::Kind::Text, end + 1, as_label(text.substr(1, end - 1)))
         .backticked = name;
   }
 

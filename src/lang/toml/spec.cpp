@@ -6,6 +6,7 @@
 #include <span>
 #include <utility>
 
+#include "data/unicode.hpp"
 #include "io/read/matrix.hpp"
 #include "lang/syntax/parser.hpp"
 #include "lang/toml/fields.hpp"
@@ -56,18 +57,24 @@ void read_file_options(const Value& entry, DataEntry& data) {
     if (const Value* text = entry.find(option.key)) data.options.*option.value = read_string(*text);
   }
   if (const Value* swap = entry.find("transpose")) data.options.transpose = read_boolean(*swap);
+  if (const Value* skip = entry.find("skip"))
+    data.options.skip = static_cast<int>(read_integer(*skip, 0, 1'000'000));
+  if (const Value* header = entry.find("header")) data.options.header = read_boolean(*header);
+  if (const Value* missing = entry.find("missing"))
+    data.options.missing =
+        missing->kind == Value::Kind::Array ? read_names(*missing) : Names{read_string(*missing)};
   if (const Value* rename = entry.find("rename")) {
     if (rename->kind != Value::Kind::Table) fail_type(*rename, R"(a table, like { old = "new" })");
     for (const Value& item : rename->items) {
-      data.renamings.push_back({{item.key, item.key_place}, read_string(item)});
+      data.renamings.push_back({{as_label(item.key), item.key_place}, as_label(read_string(item))});
     }
   }
 }
 
 /// `keys`, and after them those that say how a file is read.
 Names with_file_options(Names keys) {
-  for (const io::TextOption& option : io::text_options) keys.emplace_back(option.key);
-  keys.insert(keys.end(), {"transpose", "rename"});
+  std::ranges::move(io::option_keys(), std::back_inserter(keys));
+  keys.emplace_back("rename");
   return keys;
 }
 
@@ -82,11 +89,15 @@ DataEntry read_data(const Value& entry) {
   }
   check_keys(entry, with_file_options({"file", "values", "dims"}));
   const Value* dims = entry.find("dims");
-  if (dims == nullptr) {
+  // Data in memory may name their own plates.
+  const auto suits_memory = [](const Value& item) {
+    return item.key == "labels" || item.key == "rename";
+  };
+  if (dims == nullptr && (entry.items.empty() || !std::ranges::all_of(entry.items, suits_memory))) {
     fail(data.place,
          fmt::format(R"("{}" needs the names of its plates, like dims = ["row"])", data.name));
   }
-  data.dims = read_names(*dims);
+  if (dims != nullptr) data.dims = read_names(*dims);
 
   const Value* values = entry.find("values");
   if (const Value* file = entry.find("file")) {
@@ -100,7 +111,7 @@ DataEntry read_data(const Value& entry) {
   }
   for (const std::string& key : data.file.empty() ? with_file_options({}) : Names()) {
     // A table in memory may take the place of the file.
-    const bool may_apply = values == nullptr && (key == "labels" || key == "rename");
+    const bool may_apply = values == nullptr && suits_memory({.key = key});
     if (const Value* stray = entry.find(key); stray != nullptr && !may_apply) {
       fail(stray->key_place, fmt::format("\"{}\" applies to a file, and there is none", key));
     }
@@ -143,13 +154,14 @@ void read_filters(const Value& table, PlateEntry& plate) {
 
 PlateEntry read_plate(const Value& entry) {
   const Value table = plate_as_table(entry);
-  check_keys(table,
-             {"size", "labels", "batch", "from", "join", "keep", "min_total", "top_variable"});
+  check_keys(table, {"size", "labels", "batch", "from", "join", "keep", "min_total", "top_variable",
+                     "step"});
   PlateEntry plate{.name = entry.key, .place = entry.key_place};
   if (const Value* size = table.find("size")) plate.size = read_integer(*size, 1);
   if (const Value* batch = table.find("batch")) plate.batch = read_integer(*batch, 1);
   if (const Value* labels = table.find("labels")) {
     plate.labels = read_names(*labels);
+    std::ranges::transform(plate.labels, plate.labels.begin(), as_label);
     if (plate.labels.empty()) fail(labels->place, "a plate needs at least one label");
     if (plate.size != 0 && plate.size != std::ssize(plate.labels)) {
       fail(labels->place, fmt::format("plate \"{}\" has size {} but {} labels", plate.name,
@@ -163,6 +175,12 @@ PlateEntry read_plate(const Value& entry) {
   }
   if (const Value* join = table.find("join")) {
     plate.join = read_choice(*join, {"inner", "outer"}) == "inner" ? Join::Inner : Join::Outer;
+  }
+  if (const Value* step = table.find("step")) {
+    plate.step =
+        step->is_number() ? Step{Step::Unit::Number, read_positive(*step)} : parse_step(step->text);
+    if (!plate.step)
+      fail_type(*step, R"(a number, a span such as "1 day" or "3 months", or "row")");
   }
   read_filters(table, plate);
   return plate;

@@ -52,6 +52,19 @@ struct DataEntry {
 
 enum class Join : std::uint8_t { Exact, Inner, Outer };
 
+/// How `prev` moves along a plate.
+struct Step {
+  enum class Unit : std::uint8_t { Row, Number, Seconds, Months };
+
+  Unit unit = Unit::Row;
+  double size = 1;
+};
+
+/// "row", or a span such as "1 day" or "3 months".
+std::optional<Step> parse_step(std::string_view text);
+/// As a spec would have it: a number, or text in quotes.
+std::string to_toml(const Step& step);
+
 struct PlateEntry {
   std::string name;
   Place place{};
@@ -66,6 +79,7 @@ struct PlateEntry {
   /// 0 where they are not given.
   double min_total = 0;
   std::int64_t top_variable = 0;
+  std::optional<Step> step{};
 };
 
 struct TruthEntry {

@@ -31,16 +31,15 @@ Names own_dims(const std::string& name, const InMemoryData& held) {
 DataEntry without_values(const Spec& spec, const std::string& name, const InMemoryData& held) {
   const auto old = std::ranges::find(spec.data, name, &DataEntry::name);
   if (old == spec.data.end()) return {.name = name, .dims = own_dims(name, held)};
-  DataEntry entry{.name = name, .dims = old->dims, .renamings = old->renamings};
-  if (std::holds_alternative<std::monostate>(held.values))
+  DataEntry entry{.name = name,
+                  .dims = old->dims.empty() ? own_dims(name, held) : old->dims,
+                  .renamings = old->renamings};
+  if (!held.axes.empty() && !held.axes.back().columns.empty())
     entry.options.labels = old->options.labels;
-  const auto report = [&](std::string_view key) {
+  for (const std::string& key : io::keys_set_in(old->options)) {
+    if (key == "labels" && !entry.options.labels.empty()) continue;
     warn(fmt::format(R"("{}" is given from memory, so the spec's "{}" does not apply)", name, key));
-  };
-  for (const io::TextOption& option : io::text_options) {
-    if (old->options.*option.value != entry.options.*option.value) report(option.key);
   }
-  if (old->options.transpose) report("transpose");
   return entry;
 }
 

@@ -22,6 +22,9 @@ std::string value_of(const DataEntry& data) {
     if (!text.empty()) fields.push_back(fmt::format("{} = {}", option.key, toml_string(text)));
   }
   if (data.options.transpose) fields.emplace_back("transpose = true");
+  if (data.options.skip) fields.push_back(fmt::format("skip = {}", *data.options.skip));
+  if (data.options.header) fields.push_back(fmt::format("header = {}", *data.options.header));
+  if (data.options.missing) fields.push_back("missing = " + toml_array(*data.options.missing));
   Names renamings;
   for (const auto& [old, name] : data.renamings) {
     renamings.push_back(fmt::format("{} = {}", toml_key(old.name), toml_string(name)));
@@ -44,6 +47,7 @@ std::string value_of(const PlateEntry& plate) {
   if (plate.join != Join::Exact) {
     fields.emplace_back(plate.join == Join::Inner ? R"(join = "inner")" : R"(join = "outer")");
   }
+  if (plate.step) fields.push_back("step = " + to_toml(*plate.step));
   if (plate.keep) fields.push_back("keep = " + toml_string(to_string(*plate.keep)));
   if (plate.min_total != 0) fields.push_back(fmt::format("min_total = {}", plate.min_total));
   if (plate.top_variable != 0) {

@@ -6,6 +6,8 @@
 
 namespace ppl::spec {
 
+Identity::Entries::value_type fingerprint(const Variable& variable, const Inputs& inputs,
+                                          Ranks* ranks = nullptr);
 /// The fingerprints of the values of each variable, and of the labels of each plate.
 Identity::Entries fingerprints(const Inputs& inputs, Ranks* ranks = nullptr);
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "graph/walk.hpp"
 #include "ppl/eval.hpp"
 
 namespace ppl::spec {
@@ -79,6 +80,11 @@ Tensor to_tensor(const Numbers& numbers, DType precision) {
   if (precision == DType::Float64) return tensor(std::span(numbers.values), shape);
   const std::vector<float> narrow(numbers.values.begin(), numbers.values.end());
   return tensor(std::span(narrow), shape);
+}
+
+bool is_known(const Tensor& x) {
+  const auto is_placeholder = [](const Tensor& node) { return node->op == Op::Variable; };
+  return x.defined() && std::ranges::none_of(topological_order({x}), is_placeholder);
 }
 
 Tensor computed(const Tensor& x) { return eval({x}, {.threads = 1, .device = "cpu"}).front(); }

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "data/gene_ids.hpp"
 #include "data/labels.hpp"
 #include "lang/toml/spec.hpp"
 #include "ppl/data.hpp"
@@ -40,6 +41,10 @@ struct PlateInfo {
   /// Whether its labels are just what some columns hold, and whether only spelling orders them.
   bool from_columns = false;
   bool alphabetical = false;
+  /// Of a series whose rows are only numbered: their dates, if a column has them.
+  Labels dates{};
+  /// The label of each gene's id, by which other files are matched to it.
+  GeneLabels genes{};
 };
 
 /// Values over whole plates: a matrix that is read a minibatch at a time, or a constant.
@@ -68,7 +73,7 @@ struct Variable {
   std::string entry;
   bool is_column = false;
   PlateIds plates{};
-  /// Empty for text.
+  /// Empty for text. A constant is in float64 if the precision of the fit would round it.
   WholeArray numbers{};
   /// For text, and for what indexes a plate.
   WholeArray codes{};
@@ -111,6 +116,8 @@ struct Inputs {
 
 /// A constant in the given precision. One number alone becomes a literal, which has none.
 Tensor to_tensor(const Numbers& numbers, DType precision);
+/// Whether `x` can be computed from the data alone.
+bool is_known(const Tensor& x);
 /// On one thread of the CPU, so that the result is the same whatever the fit is given.
 Tensor computed(const Tensor& x);
 

@@ -83,15 +83,16 @@ Names joint_labels(const std::string& plate, Join how, const std::vector<JoinSid
   return labels;
 }
 
+/// Rows are counted and not named, since a filter may yet exclude them from the results.
 void report(const std::string& plate, const JoinSide& side, const Positions& positions,
             const Names& labels) {
   if (const Names lost = lacking(all_of(side.labels), positions_of(labels)); !lost.empty()) {
-    warn(fmt::format(R"({} of the {} rows of plate "{}" in {} are not used: {})", lost.size(),
-                     side.labels.size(), plate, side.name, some_of(lost)));
+    warn(fmt::format(R"({} of the {} rows of plate "{}" in {} are not used)", lost.size(),
+                     side.labels.size(), plate, side.name));
   }
   if (const Names absent = lacking(labels, positions); !absent.empty()) {
-    warn(fmt::format(R"({} of the {} rows of plate "{}" are missing from {}: {})", absent.size(),
-                     labels.size(), plate, side.name, some_of(absent)));
+    warn(fmt::format(R"({} of the {} rows of plate "{}" are missing from {})", absent.size(),
+                     labels.size(), plate, side.name));
   }
 }
 

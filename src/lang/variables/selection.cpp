@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "graph/shapes.hpp"
+#include "lang/variables/join.hpp"
 #include "ppl/eval.hpp"
 #include "ppl/log.hpp"
 #include "ppl/ops.hpp"
@@ -102,25 +103,43 @@ void extend_plate(Inputs& inputs, PlateId plate, const Names& labels) {
   inputs.set_labels(plate, Labels(all));
 }
 
+void rearrange_plate(Inputs& inputs, PlateId plate, const Names& labels) {
+  const Names old = all_of(inputs.plates[plate].labels);
+  if (old == labels) return;
+  const Positions places = positions_of(labels);
+  Selection rows(labels.size(), no_row);
+  std::vector<std::int32_t> new_codes;
+  for (const std::string& label : old) {
+    rows[places.at(label)] = std::ssize(new_codes);
+    new_codes.push_back(static_cast<std::int32_t>(places.at(label)));
+  }
+  select(inputs, plate, rows);
+  inputs.set_labels(plate, Labels(labels));
+  for (Variable& index : inputs.variables) {
+    if (index.levels.plate == plate) recode(index, new_codes);
+  }
+}
+
 void drop_rows(Inputs& inputs, PlateId plate, const std::vector<bool>& dropped,
                const std::string& reason) {
   const PlateInfo& info = inputs.plates[plate];
   const Names labels = all_of(info.labels);
   Selection rows;
   Names kept;
-  Names lost;
   std::vector<std::int32_t> new_codes(labels.size());
   for (std::int64_t row = 0; row < std::ssize(labels); ++row) {
-    (dropped[row] ? lost : kept).push_back(labels[row]);
     if (dropped[row]) continue;
+    kept.push_back(labels[row]);
     new_codes[row] = static_cast<std::int32_t>(rows.size());
     rows.push_back(row);
   }
-  if (lost.empty()) return;
+  const std::size_t lost = labels.size() - kept.size();
+  if (lost == 0) return;
   if (kept.empty())
     throw Error(fmt::format("plate \"{}\" has no rows left: {}", info.name, reason));
-  warn(fmt::format("plate \"{}\" loses {} of its {} rows, {}: {}", info.name, lost.size(),
-                   labels.size(), reason, some_of(lost)));
+  // The warning is kept with the results, which must not name those who were excluded.
+  warn(fmt::format("plate \"{}\" loses {} of its {} rows, {}", info.name, lost, labels.size(),
+                   reason));
   select(inputs, plate, rows);
   inputs.set_labels(plate, Labels(kept));
 

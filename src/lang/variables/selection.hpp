@@ -28,6 +28,9 @@ void recode(Variable& variable, const std::vector<std::int32_t>& table);
 
 /// Appends rows to a plate. Every variable along the plate is missing in those rows.
 void extend_plate(Inputs& inputs, PlateId plate, const Names& labels);
+/// Gives a plate these labels, among which must be all of its own. What indexes it follows, and
+/// every variable is missing in the rows that are new.
+void rearrange_plate(Inputs& inputs, PlateId plate, const Names& labels);
 /// Removes rows of a plate, and the rows of other plates that index them. The warning gives
 /// `reason`.
 void drop_rows(Inputs& inputs, PlateId plate, const std::vector<bool>& dropped,

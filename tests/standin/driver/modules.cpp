@@ -74,6 +74,7 @@ Function& function_at(const void* handle) {
 void run_kernel(const void* function, const Node& shape, Address arena, long long round) {
   Entry entry = function_at(function).entry;
   entry.round = round;
+  if (!settings().runs_kernels) return;
   const auto fault = run_grid(entry, shape, device_bytes(arena, 0).data(), settings().order);
   const bool overrun = block_at(state().allocations, arena)->second.memory->margins_were_written();
   if (fault) throw Refusal{launch_failed, *fault};

@@ -1,4 +1,4 @@
-#include "inference/mcmc/sampled_fit.hpp"
+#include "inference/sampled_fit.hpp"
 
 #include <algorithm>
 #include <cmath>

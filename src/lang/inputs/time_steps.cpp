@@ -1,0 +1,272 @@
+#include "lang/inputs/time_steps.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <utility>
+
+#include "lang/arrays/functions.hpp"
+#include "lang/inputs/series_calls.hpp"
+#include "lang/variables/join.hpp"
+
+namespace ppl::spec {
+namespace {
+
+bool is_regular(const Timeline& times) {
+  return times.moments.size() < 3 ||
+         (!times.first_out_of_order() && !times.first_gap(times.shortest_step()));
+}
+
+struct DateColumn {
+  std::string heading;
+  /// For each row of the plate, and for each row of the column's table.
+  Names dates;
+  Names in_table;
+};
+
+/// The columns along a plate that hold nothing but dates.
+std::vector<DateColumn> date_columns(const Inputs& inputs, const PlateInfo& plate) {
+  std::vector<DateColumn> found;
+  for (const auto& [along, rows, table] : inputs.annotations) {
+    if (along != plate.name) continue;
+    for (const std::string& heading : table->names()) {
+      if (std::ranges::count(table->names(), heading) > 1) continue;
+      const Column column = table->read(heading);
+      const auto is_gap = [](double code) { return std::isnan(code); };
+      if (!column.is_text || std::ranges::any_of(column.values, is_gap)) continue;
+      const std::vector<Timeline> readings = Timeline::readings(column.categories);
+      if (readings.empty() || !readings.front().has_dates()) continue;
+
+      DateColumn& dated = found.emplace_back(DateColumn{heading});
+      for (const double code : column.values)
+        dated.in_table.push_back(column.categories[static_cast<std::size_t>(code)]);
+      if (rows.size() == plate.size()) {
+        dated.dates = dated.in_table;
+        continue;
+      }
+      const Positions places = positions_of(all_of(rows));
+      for (const std::string& label : all_of(plate.labels))
+        dated.dates.push_back(dated.in_table[places.contains(label) ? places.at(label) : 0]);
+    }
+  }
+  return found;
+}
+
+class Series {
+ public:
+  Series(const Spec& spec, Inputs& inputs, PlateId plate, bool is_counted)
+      : spec_(&spec), inputs_(&inputs), plate_(plate), is_counted_(is_counted) {
+    const auto entry = std::ranges::find(spec.plates, info().name, &PlateEntry::name);
+    if (entry != spec.plates.end()) entry_ = *entry;
+    for (const Expr* call : calls_along(spec.statements, info().name)) {
+      const bool lags = find_function_of_kind<Lag>(*call) != nullptr;
+      if (has_lags_ || !(lags || find_function_of_kind<Cumulative>(*call) != nullptr)) continue;
+      has_lags_ = lags;
+      call_ = call;
+    }
+  }
+
+  void settle(const Inputs* fitted) {
+    const bool is_by_row = entry_.step && entry_.step->unit == Step::Unit::Row;
+    if ((call_ == nullptr && !entry_.step) || (is_by_row && !info().from_columns)) return;
+    if (is_counted_) find_dates();
+    if (info().labels.is_numbered() && !dates_) return check_unit({});
+
+    const bool is_extended = info().rows == PlateInfo::Rows::Extended;
+    const std::int64_t known = is_extended ? fitted->plates[plate_].size() : 0;
+    const std::optional<Timeline> before = fitted_times(fitted);
+    const std::optional<Timeline> own =
+        read(dates_ ? dates_->dates : info().labels.slice(known, info().size()), before);
+    if (!own) return check_declared_order();
+    // A cumulative sum over numbers, such as classes, takes them in any order.
+    if (!has_lags_ && !entry_.step && !own->has_dates()) return;
+
+    Timeline times = info().from_columns || is_extended ? own->sorted() : *own;
+    const bool goes_on = before && before->has_dates() == times.has_dates();
+    if (goes_on) times.moments.insert(times.moments.begin(), before->moments.back());
+    check_order(times, goes_on);
+    std::optional<Step> step = entry_.step;
+    if (!step && has_lags_ && goes_on) {
+      if (before->moments.size() > 1 && is_regular(*before)) step = before->shortest_step();
+      if (step && uses_spacing(spec_->statements, *fitted, plate_, *before)) step.reset();
+    } else if (!step && has_lags_) {
+      check_spacing(times);
+    }
+
+    Names labels = step && !is_by_row ? with_every_step(times, *step) : times.labels();
+    if (goes_on) labels.erase(labels.begin());
+    if (dates_ && labels == dates_->dates) {
+      info().dates = Labels(labels);
+      return;
+    }
+    if (dates_) label_by_dates();
+    const Names kept = info().labels.slice(0, known);
+    labels.insert(labels.begin(), kept.begin(), kept.end());
+    rearrange_plate(*inputs_, plate_, labels);
+    info().alphabetical = false;
+  }
+
+ private:
+  PlateInfo& info() const { return inputs_->plates[plate_]; }
+
+  [[noreturn]] void refuse(const std::string& cause) const {
+    fail(call_ != nullptr ? call_->operands[1].place : entry_.place, cause);
+  }
+  std::string needs(std::string_view what) const {
+    return fmt::format(
+        R"({} needs the rows of "{}"{} {})", call_ != nullptr ? call_->text : "step", info().name,
+        dates_ ? fmt::format(R"(, which column "{}" dates,)", dates_->heading) : "", what);
+  }
+  std::string as_they_stand() const {
+    return fmt::format(R"(To take the rows as they stand, give "{}" step = "row" in [plates])",
+                       info().name);
+  }
+
+  /// A column whose dates increase is the clock. Failing that, one that should have been is.
+  void find_dates() {
+    for (DateColumn& column : date_columns(*inputs_, info())) {
+      const std::vector<Timeline> readings = Timeline::readings(column.dates);
+      const auto increases = [](const Timeline& times) { return !times.first_out_of_order(); };
+      if (std::ranges::any_of(readings, increases)) {
+        dates_ = std::move(column);
+        return;
+      }
+      // Rows that share dates, as the trials of a day do, are suspect only if they run backwards.
+      const auto& moments = readings.front().moments;
+      const bool repeats = positions_of(column.dates).size() < moments.size();
+      const bool falls = moments.front().time > moments.back().time &&
+                         std::ranges::is_sorted(moments, std::greater(), &Timeline::Moment::time);
+      if (!dates_ && (!repeats || falls)) dates_ = std::move(column);
+    }
+  }
+
+  void label_by_dates() const {
+    for (Annotations& table : inputs_->annotations) {
+      if (table.plate == info().name && table.rows.size() == std::ssize(dates_->in_table))
+        table.rows = Labels(dates_->in_table);
+    }
+    inputs_->set_labels(plate_, Labels(dates_->dates));
+  }
+
+  /// Nothing unless the new rows have times of their own.
+  std::optional<Timeline> fitted_times(const Inputs* fitted) const {
+    if (fitted == nullptr || (is_counted_ && !dates_)) return std::nullopt;
+    const PlateInfo& old = fitted->plates[plate_];
+    const std::vector<Timeline> all =
+        Timeline::readings(all_of(old.dates.size() > 0 ? old.dates : old.labels));
+    const auto best = std::ranges::max_element(all, {}, [](const Timeline& times) {
+      return std::pair(!times.first_out_of_order(), is_regular(times));
+    });
+    return best == all.end() ? std::nullopt : std::optional(*best);
+  }
+
+  /// Days and months may be taken either way if the order is the same, and one way has equal steps.
+  std::optional<Timeline> read(const Names& labels, const std::optional<Timeline>& before) const {
+    const std::vector<Timeline> all = Timeline::readings(labels);
+    if (all.size() < 2) return all.empty() ? std::nullopt : std::optional(all.front());
+    if (before) {
+      const auto same = std::ranges::find(all, before->format, &Timeline::format);
+      if (same != all.end()) return *same;
+    }
+    const auto agrees = [&](const Timeline& times) {
+      return times.sorted().labels() == all.front().sorted().labels();
+    };
+    const auto regular =
+        std::ranges::find_if(all, [](const Timeline& times) { return is_regular(times.sorted()); });
+    if (std::ranges::all_of(all, agrees) && regular != all.end() && !entry_.step) return *regular;
+    refuse(fmt::format(
+        R"({}, but their dates, such as "{}", can be read in two ways; give their entry of [data] dates = "{}" or dates = "{}")",
+        needs("in order"), labels.back(), all[0].format, all[1].format));
+  }
+
+  void check_declared_order() const {
+    if (entry_.step && entry_.step->unit != Step::Unit::Row) {
+      refuse(fmt::format(
+          R"({}, but they are {}. If those are dates, give their entry of [data] a format, such as dates = "%d/%m/%Y")",
+          needs("to be numbers or dates"), some_of(all_of(info().labels))));
+    }
+    const bool is_declared =
+        !entry_.labels.empty() || (info().from_columns && !info().alphabetical);
+    if (is_declared || !has_lags_) return;
+    refuse(fmt::format(
+        R"({}, but {} orders them: {}. List them in [plates], earliest first: {} = [...], or give the format of "dates"{})",
+        needs("in order"), info().from_columns ? "only their spelling" : "no number or date",
+        some_of(all_of(info().labels)), info().name,
+        info().from_columns ? "" : ". " + as_they_stand()));
+  }
+
+  void check_order(const Timeline& times, bool goes_on) const {
+    const std::optional<std::size_t> late = times.first_out_of_order();
+    if (!late) return;
+    const std::string fault = fmt::format(R"("{}" comes after "{}")", times.moments[*late].label,
+                                          times.moments[*late - 1].label);
+    if (goes_on && *late == 1) {
+      refuse(fmt::format(R"({} goes on from the last row of "{}" in the fit, but {})",
+                         call_ != nullptr ? call_->text : "step", info().name, fault));
+    }
+    refuse(fmt::format("{}, but {}; sort them, earliest first. {}", needs("in order"), fault,
+                       as_they_stand()));
+  }
+
+  void check_spacing(const Timeline& times) const {
+    if (is_regular(times) || uses_spacing(spec_->statements, *inputs_, plate_, times)) return;
+    const Step step = times.shortest_step();
+    const std::size_t gap = times.first_gap(step).value();
+    refuse(fmt::format(
+        R"({}, but "{}" follows "{}". To add the absent steps as rows with missing data, give "{}" step = {} in [plates]. {})",
+        needs("at equal steps"), times.moments[gap].label, times.moments[gap - 1].label,
+        info().name, to_toml(step), as_they_stand()));
+  }
+
+  void check_unit(const Timeline& times) const {
+    if (!entry_.step || (entry_.step->unit != Step::Unit::Number) == times.has_dates()) return;
+    fail(entry_.place,
+         fmt::format(R"(the labels of "{}" are {})", info().name,
+                     times.has_dates() ? R"(dates, so its step is a span, such as "1 day")"
+                                       : "numbers, so its step is a number"));
+  }
+
+  Names with_every_step(const Timeline& times, const Step& step) const {
+    constexpr std::int64_t most_rows = 10'000'000;
+    check_unit(times);
+    Names labels{times.moments.front().label};
+    for (std::size_t moment = 1; moment < times.moments.size(); ++moment) {
+      const std::optional<std::int64_t> steps = times.steps_to(moment, step);
+      if (!steps || std::ssize(labels) + *steps > most_rows) {
+        refuse(fmt::format(
+            R"({}, but from "{}" to "{}" is {}. {})", needs("at steps of " + to_toml(step)),
+            times.moments[moment - 1].label, times.moments[moment].label,
+            steps ? "too many of them" : "no whole number of them", as_they_stand()));
+      }
+      for (std::int64_t i = 1; i < *steps; ++i)
+        labels.push_back(times.label_after(moment - 1, i, step));
+      labels.push_back(times.moments[moment].label);
+    }
+    return labels;
+  }
+
+  const Spec* spec_;
+  Inputs* inputs_;
+  PlateId plate_;
+  bool is_counted_;
+  PlateEntry entry_{};
+  /// The first `prev` along the plate, or else a cumulative sum, or else null.
+  const Expr* call_ = nullptr;
+  bool has_lags_ = false;
+  std::optional<DateColumn> dates_;
+};
+
+}  // namespace
+
+void settle_time_steps(const Spec& spec, Inputs& inputs, const std::set<PlateId>& counted,
+                       const Inputs* fitted) {
+  for (PlateId plate = 0; plate < inputs.plates.size(); ++plate) {
+    const PlateInfo& info = inputs.plates[plate];
+    if (info.base == plate && (fitted == nullptr || info.rows != PlateInfo::Rows::Same))
+      Series(spec, inputs, plate, counted.contains(plate)).settle(fitted);
+  }
+}
+
+}  // namespace ppl::spec
