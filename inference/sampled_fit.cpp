@@ -59,7 +59,7 @@ std::optional<std::int64_t> SampledFit::steps_for_start(SVI& guide) const {
   // A step of deterministic ADVI measures the curvature, and then climbs on 32 draws.
   const double gradients_per_step = 24 * static_cast<double>(cost.unknowns) + 600;
   // Only a fit that has settled checks that the posterior is proper.
-  const std::int64_t most_steps = sampler_.model().coordinates.may_be_improper ? 60 : 4;
+  const std::int64_t most_steps = sampler_.model().coordinates.may_be_improper ? 60 : 2;
   return within(gradients / gradients_per_step, 2, most_steps);
 }
 

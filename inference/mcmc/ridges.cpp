@@ -18,7 +18,9 @@ bool stays_level(ChainDensity& density, const Point& home, Vector scales, Index 
   const double end = farthest * std::max(scales[i], std::abs(home.position[i]));
   Point here = home;
   double change = HUGE_VAL;
-  for (double distance = 2 * std::exchange(scales[i], 0); distance < end; distance *= 2) {
+  double distance = std::exchange(scales[i], 0);
+  while (2 * distance < end) {
+    distance *= 2;
     here.position[i] = home.position[i] + side * distance;
     const Point next = climb(density, here.position, scales).point;
     if (!(next.log_density > home.log_density - most_fall)) return false;

@@ -26,6 +26,7 @@ std::vector<Finding> worst_of_each(const Coordinates& coordinates, const auto& f
   for (const Segment& segment : coordinates.segments) {
     if (segment.is_param) continue;
     std::vector<Finding> all;
+    all.reserve(segment.size);
     for (Index i = 0; i < segment.size; ++i)
       all.push_back(finding(segment.site, i, segment.first + i));
     worst.push_back(std::ranges::max(all, {}, badness));

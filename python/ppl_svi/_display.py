@@ -48,7 +48,10 @@ def fit_as_html(
         work, curve = f"NUTS, {sampler['seconds']:.2f} s", ""
     else:
         elbo = math.nan if record["elbo"] is None else record["elbo"]
-        work, curve = f"ELBO {elbo:.8g}; {record['step_ms']:.3g} ms a step", _curve(record["history"])
+        work, curve = (
+            f"ELBO {elbo:.8g}; {record['step_ms']:.3g} ms a step",
+            _curve(record["history"]),
+        )
     figures = (
         f"{work} on {record['device']}; {record['planned_bytes'] / 2**20:.3g} MiB planned. "
         f"Variables: {', '.join(names)}."

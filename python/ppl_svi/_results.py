@@ -13,7 +13,7 @@ from . import _plots
 from ._errors import InputError, optional
 from ._library import Handle, call_for_text, version
 from ._monitor import watching
-from ._values import Labelled
+from ._values import Labelled, as_in_file
 
 _MEAN, _SD, _SUMMARY, _DRAWS, _LOG_LIKELIHOOD, _OBSERVED, _CONVERGENCE, _SAMPLE_STAT = range(1, 9)
 _COLUMNS = ["mean", "sd", "q5", "q50", "q95"]
@@ -81,7 +81,8 @@ class Results:
     def summary(self, name: str | None = None) -> Any:
         """A DataFrame of the mean, sd, q5, q50 and q95, indexed by the plates.
 
-        If the fit was sampled, ess_bulk, ess_tail and r_hat follow. Without a name it is summary.csv: all variables of up to 100,000 elements.
+        If the fit was sampled, ess_bulk, ess_tail and r_hat follow.
+        Without a name it is summary.csv: all variables of up to 100,000 elements.
         """
         pandas = optional("pandas", "summary")
         if name is None:
@@ -133,7 +134,7 @@ class Results:
         has_draws = quantity != _OBSERVED
         found = self._get(name, quantity, chains * count if has_draws else None)
         own = zip(found.dims[has_draws:], found._labels[has_draws:], strict=True)
-        coords = [(plates.get(plate, plate), labels) for plate, labels in own]
+        coords = [(plates.get(plate, plate), as_in_file(labels)) for plate, labels in own]
         values = found.values
         if has_draws:
             # Draw i of the C API is from chain i % chains.

@@ -103,7 +103,7 @@ def make_spec(model: Model | None, data: Entries, plates: Entries, settings: Ent
     spec = _open(model)
     entries = named(data)
     given = {name: as_data(entry) for name, entry in entries.items()}
-    check_paired((name, (each.dims or [None])[0], each.values) for name, each in given.items())
+    check_paired((name, (each.dims or [""])[0], each.values) for name, each in given.items())
     by_label = any(has_numbers_as_labels(each.values) for each in given.values())
     for name, entry in entries.items():
         _add_data(spec, name, entry, by_label)

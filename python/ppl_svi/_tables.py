@@ -75,7 +75,9 @@ def has_numbers_as_labels(values: Any) -> bool:
 
 def check_paired(named: Iterable[tuple[str, Any, Any]]) -> None:
     """Of (name, plate, values). Rows whose index repeats can be paired only with the same index."""
-    indexed = [(name, plate, values.index) for name, plate, values in named if hasattr(values, "iloc")]
+    indexed = [
+        (name, plate, values.index) for name, plate, values in named if hasattr(values, "iloc")
+    ]
     for (first, plate, index), (second, other_plate, other) in itertools.combinations(indexed, 2):
         is_same_plate = (plate or index.name or "row") == (other_plate or other.name or "row")
         if is_same_plate and not (index.is_unique and other.is_unique) and not index.equals(other):
@@ -102,7 +104,10 @@ def _coded(values: Iterable[Any]) -> tuple[NDArray[Any], list[str]]:
 
 
 def _is_all_numbers(values: Iterable[Any]) -> bool:
-    return all((isinstance(x, int | float | np.number) and not isinstance(x, bool)) or not spelt(x) for x in values)
+    return all(
+        (isinstance(x, int | float | np.number) and not isinstance(x, bool)) or not spelt(x)
+        for x in values
+    )
 
 
 def _contents(column: Any) -> tuple[NDArray[Any], list[str] | None]:

@@ -12,9 +12,10 @@ from ._errors import optional
 from ._library import Handle, decoded, library
 
 
-def _as_numbers_if_all_are(labels: list[str]) -> list[Any]:
+def as_in_file(labels: list[Any]) -> list[Any]:
+    """As ints if all are whole numbers in their plain spelling."""
     is_whole = re.compile(r"0|-?[1-9][0-9]{0,17}").fullmatch
-    return [int(label) for label in labels] if all(map(is_whole, labels)) else labels
+    return [int(label) for label in labels] if all(map(is_whole, map(str, labels))) else labels
 
 
 class _Memory:
@@ -52,7 +53,7 @@ class Labelled:
             texts = library.ppl_values_labels(self._handle, axis)[:length]
             labels = [decoded(text) for text in texts]
             is_text = self.dims[axis].rstrip("'") in self._textual
-            lists.append(labels if is_text else _as_numbers_if_all_are(labels))
+            lists.append(labels if is_text else as_in_file(labels))
         return lists
 
     def __getstate__(self) -> dict[str, Any]:

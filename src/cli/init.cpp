@@ -200,6 +200,9 @@ std::string write_example(const Request& request) {
   if (fs::is_directory(spec_file, ignored)) {
     throw Error(fmt::format("{} is a folder, but --out names the file to write", spec_file));
   }
+  if (std::ranges::any_of(
+          request.data, [&](const auto& file) { return fs::equivalent(file, spec_file, ignored); }))
+    throw Error(fmt::format("the spec would replace its own input {}; change --out", spec_file));
   if (fs::exists(spec_file, ignored) && !request.force) {
     throw Error(fmt::format("{} exists; replace it with --force, or name another file with --out",
                             spec_file));

@@ -98,6 +98,8 @@ Answer ask(const FittedSpec& fitted, const std::string& expression) {
   if (!is_misspelt && spec.fit.amortize.empty())
     spec.statements = needed({spec.statements, inputs}, wanted);
 
+  // The fit has named its precision, so this throws or else finds nothing.
+  if (!expression.empty()) is_blurred_in_float32(spec, inputs);
   SVI svi = frozen_fit(spec, inputs, fitted);
   Outputs outputs = fitted_outputs(svi.sites(), labels_of(spec, inputs));
   std::erase_if(outputs, [&](const Output& output) { return !wanted.contains(output.name); });

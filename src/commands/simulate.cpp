@@ -132,6 +132,11 @@ std::vector<double> values_of(const Draw& draw, const Variable& variable, const 
 
 Names simulate(const Spec& spec, const Destination& destination, Monitor& monitor) {
   Context context{spec.statements, open_inputs(spec, AbsentData::Allow)};
+  if (is_blurred_in_float32(spec, context.inputs)) {
+    Spec wider = spec;
+    wider.fit.precision = DType::Float64;
+    context.inputs = open_inputs(wider, AbsentData::Allow);
+  }
   const Inputs& inputs = context.inputs;
   check_storable_names(spec, inputs);
   const DrawnSites drawn = drawn_sites(context);

@@ -39,8 +39,10 @@ std::string field_of(const Column& column, std::int64_t row, DType precision) {
   const double value = column.values[row];
   if (std::isnan(value)) return "NA";
   if (column.is_text) return io::csv_field(column.categories[static_cast<std::size_t>(value)]);
-  return precision == DType::Float64 ? fmt::format("{}", value)
-                                     : fmt::format("{}", static_cast<float>(value));
+  // A covariate keeps the digits that it came with, and a large number needs all of its own.
+  const auto narrow = static_cast<float>(value);
+  const bool is_short = precision == DType::Float32 && narrow == value && std::abs(value) < 1 << 24;
+  return is_short ? fmt::format("{}", narrow) : fmt::format("{}", value);
 }
 
 }  // namespace
@@ -76,7 +78,13 @@ SimulatedFiles::Form SimulatedFiles::form_of(const DataEntry& data) const {
   if (!rows_differ_ && std::ranges::none_of(variables, is_drawn)) return Form::Unchanged;
   if (variables.empty() || variables.front()->is_column) return Form::Table;
   const Variable& whole = *variables.front();
-  if (data.dims.size() == 2 && !data.numbers) return Form::Matrix;
+  if (data.dims.size() == 2 && !data.numbers) {
+    if (!whole.numbers.values.defined()) return Form::Matrix;
+    if (variables.size() == 1) return Form::Array;
+    throw Error(fmt::format(
+        R"("{}" needs float64, so it cannot be written with its columns; give those a table of their own)",
+        data.name));
+  }
   if (data.dims.size() == 1 && is_drawn(&whole) && find_drawn(whole)->classes) return Form::Table;
   return (data.file.empty() || whole.absent()) && whole.gaps.empty() ? Form::Inline : Form::Array;
 }
@@ -177,7 +185,8 @@ void SimulatedFiles::write_array(const DataEntry& data) const {
     shape.push_back(inputs_->plate(plate).size());
   }
   io::ArrayWriter file(folder_ / file_of(data));
-  file.declare("values", dimensions, inputs_->precision);
+  const bool is_drawn = find_drawn(*variables_of(data).front()) != nullptr;
+  file.declare("values", dimensions, is_drawn ? inputs_->precision : DType::Float64);
   file.write("values", std::vector<std::int64_t>(shape.size()), shape,
              as_numbers(contents(*variables_of(data).front()), data.name));
   file.commit();
@@ -191,6 +200,9 @@ std::vector<PlateEntry> SimulatedFiles::plates() const {
     PlateEntry entry{.name = plate.name};
     if (old != spec_->plates.end())
       entry = {old->name, {}, old->size, old->batch, old->labels, old->from};
+    // Any other step has been filled in.
+    if (old != spec_->plates.end() && old->step && old->step->unit == Step::Unit::Row)
+      entry.step = old->step;
     // A table keeps neither the order of levels, nor those that no row happens to have.
     const bool lists_labels = plate.from_columns ? plate.size() <= most_listed
                                                  : entry.size > 0 && !plate.labels.is_numbered();

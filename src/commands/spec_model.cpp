@@ -93,15 +93,20 @@ void check_storable(const Expr& name) {
 
 }  // namespace
 
-Inputs open_for_fit(Spec& spec, const std::optional<Checkpoint>& resumed) {
-  if (resumed && !spec.fit.precision) spec.fit.precision = resumed->precision();
-  Inputs inputs = open_inputs(spec);
+bool is_blurred_in_float32(const Spec& spec, const Inputs& inputs) {
   const std::optional<RoundingFault> fault = rounding_fault({spec.statements, inputs});
   if (fault && spec.fit.precision) {
     fail(fault->place,
-         fault->cause + R"(; subtract a number near it, or take precision = "float64")");
+         fault->cause + R"(; subtract a number near it, or fit with precision = "float64")");
   }
-  if (!fault && (spec.fit.precision || !needs_float64(spec, inputs))) return inputs;
+  return fault.has_value();
+}
+
+Inputs open_for_fit(Spec& spec, const std::optional<Checkpoint>& resumed) {
+  if (resumed && !spec.fit.precision) spec.fit.precision = resumed->precision();
+  Inputs inputs = open_inputs(spec);
+  if (!is_blurred_in_float32(spec, inputs) && (spec.fit.precision || !needs_float64(spec, inputs)))
+    return inputs;
   spec.fit.precision = DType::Float64;
   inputs = {};
   return open_inputs(spec);

@@ -8,6 +8,9 @@
 
 namespace ppl::spec {
 
+/// Whether the model needs float64 to see its data. Throws if it does, and `spec` names float32.
+bool is_blurred_in_float32(const Spec& spec, const Inputs& inputs);
+
 /// Opens the data, and settles a precision that `spec` leaves open: that of the fit which is
 /// resumed, or float64 for a model that is sampled, or is small and fitted automatically.
 Inputs open_for_fit(Spec& spec, const std::optional<Checkpoint>& resumed = {});

@@ -42,7 +42,8 @@ Tensor table_lookup(const Tensor& x, const Tensor& source) {
 
 /// What a value that depends on constants alone has cost so far.
 struct Fixed {
-  std::int64_t source_bytes = 0;
+  /// The elements of the largest.
+  std::int64_t source_size = 0;
   bool costly = false;
 };
 
@@ -51,13 +52,13 @@ std::optional<Fixed> fixed_part(const Tensor& x, const NodeMap<Fixed>& fixed) {
   if (x->op == Op::Variable || x->op == Op::Assign || std::ranges::any_of(x.shape(), varies))
     return {};
   if (x->op == Op::Scan && varies(x->body().steps)) return {};
-  Fixed result{.source_bytes = x->op == Op::Constant ? bytes_of(x) : 0,
+  Fixed result{.source_size = x->op == Op::Constant ? x.size() : 0,
                .costly = x->op == Op::Reduce || x->op == Op::Matmul || x->op == Op::Scan ||
                          (x->op == Op::Elementwise && info(x->fn()).cost >= cost_worth_a_table)};
   for (const Tensor& input : x->inputs) {
     const auto found = fixed.find(id(input));
     if (found == fixed.end()) return {};
-    result.source_bytes = std::max(result.source_bytes, found->second.source_bytes);
+    result.source_size = std::max(result.source_size, found->second.source_size);
     result.costly = result.costly || found->second.costly;
   }
   return result;
@@ -66,7 +67,7 @@ std::optional<Fixed> fixed_part(const Tensor& x, const NodeMap<Fixed>& fixed) {
 bool worth_keeping(const Tensor& x, const Fixed& fixed) {
   const bool free = x->is_leaf() || x->is_view() || x->is(Fn::Copy) || x->op == Op::Iota;
   if (free || x->op == Op::Scan || is_history(x) || x->pattern != nullptr) return false;
-  if (fixed.costly) return bytes_of(x) <= std::max(fixed.source_bytes, trifling_bytes);
+  if (fixed.costly) return x.size() <= fixed.source_size || bytes_of(x) <= trifling_bytes;
   return bytes_of(x) <= trifling_bytes / 8;
 }
 

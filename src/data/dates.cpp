@@ -20,7 +20,14 @@ constexpr auto usual_formats = std::to_array<const char*>(
      "%m-%d-%Y", "%d/%m/%y", "%m/%d/%y", "%d.%m.%y",  "%d-%m-%y", "%m-%d-%y", "%d-%b-%Y",
      "%d-%b-%y", "%d %b %Y", "%d %b %y", "%b %d, %Y", "%b %d %Y", "%Y-%m",    "%Y/%m",
      "%YM%m",    "%m/%Y",    "%m.%Y",    "%m-%Y",     "%b %Y",    "%b-%Y",    "%b-%y",
-     "%b %y",    "%Y %b",    "%Y-Q%q",   "%Y Q%q",    "Q%q %Y",   "Q%q-%Y",   "%Y-W%V"});
+     "%b %y",    "%Y %b",    "%Y-Q%q",   "%Y Q%q",    "Q%q %Y",   "Q%q-%Y",   "%Y-W%V",
+     "%Y%m%d",   "%Y%m"});
+
+/// Digits alone are a date only if they have all its places, and a year of our times.
+bool could_be(const std::string& text, std::string_view format) {
+  if (!format.starts_with("%Y%m")) return true;
+  return text.size() == format.size() + 2 && (text.starts_with("19") || text.starts_with("20"));
+}
 
 /// Months have their English names whatever the program's locale.
 locale_t plain_locale() {
@@ -68,7 +75,8 @@ std::optional<Time::duration> time_of_day(const char* text) {
     if (rest == nullptr) continue;
     Time::duration fraction(0);
     if (*rest == '.') {
-      for (std::int64_t unit = 100'000; *++rest >= '0' && *rest <= '9'; unit /= 10)
+      ++rest;
+      for (std::int64_t unit = 100'000; *rest >= '0' && *rest <= '9'; unit /= 10, ++rest)
         fraction += Time::duration(unit * (*rest - '0'));
     }
     if (*rest != '\0' && std::string_view(rest) != " UTC") {
@@ -90,9 +98,16 @@ std::optional<Time> parse_date(const std::string& text, const std::string& forma
   return time ? std::optional(*date + *time) : std::nullopt;
 }
 
-std::string format_date(Time time, std::string format) {
+std::pair<std::string, calendar::minutes> zone_of(const std::string& text) {
+  const std::size_t sign = text.find_first_of("+-", text.find(':'));
+  std::tm parts{};
+  if (sign == std::string::npos || scan(text.c_str() + sign, "%z", parts) == nullptr) return {};
+  return {text.substr(sign), calendar::minutes(parts.tm_gmtoff / 60)};
+}
+
+std::string format_date(Time time, std::string format, const std::string& zone) {
   const auto midnight = calendar::floor<calendar::days>(time);
-  const std::time_t seconds = calendar::system_clock::to_time_t(midnight);
+  const std::time_t seconds = calendar::seconds(midnight.time_since_epoch()).count();
   std::tm parts{};
   gmtime_r(&seconds, &parts);
   if (const std::size_t quarter = format.find("%q"); quarter != std::string::npos)
@@ -101,12 +116,12 @@ std::string format_date(Time time, std::string format) {
   if (format.starts_with("%Y") && format.ends_with("%V")) format[1] = 'G';
   std::string text(64, '\0');
   text.resize(strftime_l(text.data(), text.size(), format.c_str(), &parts, plain_locale()));
-  if (time == midnight) return text;
+  if (time == midnight && zone.empty()) return text;
   const calendar::hh_mm_ss clock(time - midnight);
   text += fmt::format(" {:02}:{:02}:{:02}", clock.hours().count(), clock.minutes().count(),
                       clock.seconds().count());
   const std::int64_t fraction = clock.subseconds().count();
-  return fraction == 0 ? text : text + fmt::format(".{:06}", fraction);
+  return text + (fraction == 0 ? "" : fmt::format(".{:06}", fraction)) + zone;
 }
 
 std::string iso_date(Time time) { return format_date(time, "%Y-%m-%d"); }
@@ -116,7 +131,8 @@ std::vector<DateReading> date_readings(const Names& texts) {
   for (const char* format : usual_formats) {
     DateReading reading{format, {}};
     for (const std::string& text : texts) {
-      const std::optional<Time> time = parse_date(text, format);
+      const std::optional<Time> time =
+          could_be(text, format) ? parse_date(text, format) : std::nullopt;
       if (!time) break;
       reading.times.push_back(*time);
     }

@@ -32,7 +32,7 @@ std::string culprits(const Figures& figures, int decimals, const auto& at_fault)
 }
 
 std::string divergence_fault(const ChainDiagnostics& found, const Outputs& outputs) {
-  const std::string share =
+  std::string share =
       fmt::format("{:.2g}% of the transitions diverged", 100 * found.divergent_share());
   const Assessment::Figure extreme = named(found.divergent, outputs).front();
   constexpr double telling_shift = 0.5;

@@ -105,7 +105,7 @@ Trust trust_in(const Diagnostics& found, const Outputs& outputs) {
 
 std::string advice_to_sample(const FitSettings& settings) {
   Names keys = keys_that_ask_for(FitMethod::Svi, settings);
-  for (std::string& key : keys) key = '"' + key + '"';
+  for (std::string& key : keys) key = fmt::format(R"("{}")", key);
   return fmt::format(R"(For the posterior itself, fit again with method = "nuts"{}.)",
                      keys.empty() ? "" : ", and without " + listed(keys));
 }

@@ -107,7 +107,7 @@ Outcome TrainingLoop::run_sampler() {
 
 std::optional<Outcome> TrainingLoop::start_chains() {
   if (settings().restarts > 1 || sampled_->has_params()) {
-    const Outcome guide = run_restarts();
+    Outcome guide = run_restarts();
     if (guide.status == FitStatus::Interrupted || guide.status == FitStatus::Diverged) return guide;
   } else {
     try {
@@ -130,9 +130,9 @@ std::optional<Outcome> TrainingLoop::start_chains() {
 std::optional<Outcome> TrainingLoop::try_guide() {
   // The checks of a guide need what deterministic ADVI needs.
   if (svi().verdict().method != Verdict::Method::FixedDraws) return std::nullopt;
-  const Outcome guide = sampled_->has_params() || settings().restarts > 1
-                            ? outcome_with(state_.elbos.at(state_.restart))
-                            : run_restart();
+  Outcome guide = sampled_->has_params() || settings().restarts > 1
+                      ? outcome_with(state_.elbos.at(state_.restart))
+                      : run_restart();
   if (guide.status == FitStatus::Interrupted) return guide;
   if (guide.status != FitStatus::Converged) return std::nullopt;
   std::optional<Assessment> found = assess_guide(guide);

@@ -112,8 +112,10 @@ void TrainingLoop::resume(const Checkpoint& checkpoint) {
   if (state_.best && state_.best != state_.restart) best_ = checkpoint;
   set_end(std::nullopt);
   if (length.steps && svi().steps() > *length.steps) {
-    refuse(fmt::format("it has taken {} steps, and only {} are asked for in all", svi().steps(),
-                       *length.steps));
+    refuse(
+        fmt::format("it has taken {} steps, and only {} are asked for in all; ask for more, or "
+                    "start afresh with --force",
+                    svi().steps(), *length.steps));
   }
   monitor_->note(fmt::format("resuming after step {}", svi().steps()));
 }

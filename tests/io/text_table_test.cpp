@@ -64,12 +64,6 @@ TEST_CASE_FIXTURE(Files, "among text only the plainest spellings are missing") {
   CHECK(warnings.text.c_str() == Contains("line 3, column 1 (drug): \"None\" is read as a label"));
 }
 
-TEST_CASE_FIXTURE(Files, "levels that differ in case alone bring a warning") {
-  CHECK(table("g\nCook\nPine\nCook\ncook\n")->read("g").categories.size() == 3);
-  CHECK(warnings.text.c_str() ==
-        Contains("line 5, column 1 (g): \"cook\" is read as a level other than \"Cook\""));
-}
-
 TEST_CASE_FIXTURE(Files, "a single column keeps its missing values in their places") {
   CHECK(spelt(table("y\n1\n\"\"\nNA\n4\n\"\"\n\n")->read("y")) ==
         Strings{"#1", "NA", "NA", "#4", "NA"});

@@ -61,7 +61,9 @@ def test_an_intercept_that_group_effects_share(fit, csv):
 
 def by_quadrature(y, covariance_at, grid):
     """The posterior mean and sd of a scale with a standard half-normal prior, given normal data."""
-    logs = [stats.multivariate_normal(cov=covariance_at(s)).logpdf(y).sum() - s**2 / 2 for s in grid]
+    logs = [
+        stats.multivariate_normal(cov=covariance_at(s)).logpdf(y).sum() - s**2 / 2 for s in grid
+    ]
     weights = np.exp(logs - np.max(logs))
     mean = np.average(grid, weights=weights)
     sd = np.sqrt(np.average((grid - mean) ** 2, weights=weights))
@@ -71,7 +73,9 @@ def by_quadrature(y, covariance_at, grid):
 def test_several_series_that_the_data_hardly_see(fit):
     y = np.random.default_rng(0).normal(size=(3, 60))
     model = "s ~ HalfNormal(1)\nh[unit, t] ~ Normal(0.9 * prev(h, t, 0), s)\ny ~ Normal(h, 1)"
-    results = Results(fit(f'data.y = {{ values = {y.tolist()}, dims = ["unit", "t"] }}\n' + code(model)))
+    results = Results(
+        fit(f'data.y = {{ values = {y.tolist()}, dims = ["unit", "t"] }}\n' + code(model))
+    )
     root = np.linalg.inv(np.eye(60) - 0.9 * np.eye(60, k=-1))
     grid = np.linspace(0.001, 0.6, 300)
     check_right(results, by_quadrature(y, lambda s: s**2 * root @ root.T + np.eye(60), grid))
@@ -107,7 +111,9 @@ def test_a_product_of_flat_latents_is_called_improper(case, seed):
 def test_a_long_ridge_that_ends_is_not(fit, csv):
     x = 2000 + np.arange(20) / 1000
     csv("t", x=x, y=np.sin(np.arange(20)))
-    results = Results(fit(table("t", "row") + code("a ~ Flat()\nb ~ Flat()\ny ~ Normal(a + b * x, 1)")))
+    results = Results(
+        fit(table("t", "row") + code("a ~ Flat()\nb ~ Flat()\ny ~ Normal(a + b * x, 1)"))
+    )
     assert results.reliability == "good"
     assert results.sd("b") == pytest.approx(1 / np.linalg.norm(x - x.mean()), rel=0.1)
 

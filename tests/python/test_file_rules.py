@@ -19,7 +19,10 @@ def text(tmp_path):
 
 
 def matrix(file, keys=""):
-    return f'data.X = {{ file = "{file}", dims = ["row", "column"]{keys and ", "}{keys} }}\n' + reporting("X")
+    return (
+        f'data.X = {{ file = "{file}", dims = ["row", "column"]{keys and ", "}{keys} }}\n'
+        + reporting("X")
+    )
 
 
 @pytest.mark.parametrize(
@@ -31,7 +34,9 @@ def matrix(file, keys=""):
         ("x|y\n1|2\n3|4\n", "`delimiter`", 'delimiter = "|"', [2, 4]),
     ],
 )
-def test_what_is_ambiguous_names_the_key_that_settles_it(at_start, refusal, text, contents, remedy, keys, expected):
+def test_what_is_ambiguous_names_the_key_that_settles_it(
+    at_start, refusal, text, contents, remedy, keys, expected
+):
     text(contents)
     assert remedy in refusal(table("t", "row") + reporting("y"))
     assert at_start(table("t", "row", keys) + reporting("y"))["r"] == approx(expected)
@@ -41,7 +46,7 @@ def test_what_is_ambiguous_names_the_key_that_settles_it(at_start, refusal, text
     ("contents", "keys", "expected"),
     [
         ("y\n" + "\n".join("01012011011019"), "", [0, 1, 0, 1, 2, 0, 1, 1, 0, 1, 1, 0, 1, 9]),
-        ("y\n1\n-999\nn.d.\n", 'missing = ["-999", "n.d."]', [1, np.nan, np.nan]),
+        ("y\n1\n-999.0\nn.d.\n", 'missing = ["-999", "n.d."]', [1, np.nan, np.nan]),
         ("made by,me\non,Monday\nx,y\n1,2\n", "skip = 2", [2]),
         ("1,2\n3,4\n", 'header = false, rename = { V2 = "y" }', [2, 4]),
     ],
@@ -52,11 +57,11 @@ def test_the_values_of_a_column(at_start, text, contents, keys, expected):
 
 
 def test_another_encoding_must_be_named(at_start, refusal, text):
-    text("city,y\nOslo,1\nМосква,2\n", "windows-1251")
+    text("city,y\nOslo,1\nЖитьё,2\n", "windows-1251")
     said = refusal(table("t", "city") + reporting("y"))
     assert "line 3" in said and "`encoding`" in said
     results = at_start(table("t", "city", 'encoding = "windows-1251"') + reporting("y"))
-    assert results.labels("r") == ["Oslo", "Москва"]
+    assert results.labels("r") == ["Oslo", "Житьё"]
 
 
 def test_a_quoted_na_among_texts_is_a_level(at_start, text):
@@ -70,7 +75,9 @@ def test_what_r_writes(at_start, text, csv):
     assert at_start(table("t", "item") + reporting("y")).summary.index[1] == 'r[5" pipe]'
     text("id,y\n1e+05,1\n99999,2\n")
     csv("u", id=[99999, 100000], x=[20, 10])
-    assert at_start(table("t", "id") + table("u", "id") + reporting("x + y"))["r"] == approx([11, 22])
+    assert at_start(table("t", "id") + table("u", "id") + reporting("x + y"))["r"] == approx(
+        [11, 22]
+    )
 
 
 def test_a_column_of_ids_is_not_taken_for_counts(at_start, refusal, text):
@@ -80,7 +87,9 @@ def test_a_column_of_ids_is_not_taken_for_counts(at_start, refusal, text):
     assert at_start(matrix("t.csv", 'labels = "none"'))["r"].shape == (12, 3)
 
 
-@pytest.mark.parametrize("contents", ["a,b,name\n1,2,p\n3,4,q\n", "name,a,b,remark\np,1,2,fine\nq,3,4,\n"])
+@pytest.mark.parametrize(
+    "contents", ["a,b,name\n1,2,p\n3,4,q\n", "name,a,b,remark\np,1,2,fine\nq,3,4,\n"]
+)
 def test_text_beside_a_matrix(at_start, text, contents):
     text(contents)
     results = at_start(matrix("t.csv"))
@@ -91,13 +100,18 @@ def test_text_beside_a_matrix(at_start, text, contents):
 def test_the_conventions_of_netcdf(at_start, tmp_path):
     values = [[280.5, np.nan], [281, 283.25]]
     packing = {"dtype": "int16", "scale_factor": 0.25, "add_offset": 273, "_FillValue": -9999}
-    xarray.Dataset({"heat": (("t", "s"), values)}).to_netcdf(tmp_path / "x.nc", encoding={"heat": packing})
+    xarray.Dataset({"heat": (("t", "s"), values)}).to_netcdf(
+        tmp_path / "x.nc", encoding={"heat": packing}
+    )
     assert at_start(matrix("x.nc"))["r"] == approx(np.array(values), nan_ok=True)
 
 
 def test_the_missing_integer_of_r(at_start, tmp_path):
     na = np.iinfo("int32").min
-    obs = {"age": np.array([30, na, 50], "int32"), "kind": (["a", "b"], np.array([0, 1, na], "int32"))}
+    obs = {
+        "age": np.array([30, na, 50], "int32"),
+        "kind": (["a", "b"], np.array([0, 1, na], "int32")),
+    }
     write_h5ad(tmp_path / "x.h5ad", np.ones((3, 2)), obs)
     data = 'data.X = { file = "x.h5ad", dims = ["cell", "gene"] }\n'
     found = at_start(data + reporting('mean(age, cell) + (kind == "b")'))["r"]
@@ -107,7 +121,10 @@ def test_the_missing_integer_of_r(at_start, tmp_path):
 def test_the_entities_of_loom(at_start, tmp_path):
     with h5py.File(tmp_path / "x.loom", "w") as file:
         file["matrix"] = np.ones((1, 1), "float32")
-        file["row_attrs/Gene"], file["col_attrs/CellID"] = np.array([b"TGF&#946;"]), np.array([b"c"])
+        file["row_attrs/Gene"], file["col_attrs/CellID"] = (
+            np.array([b"TGF&#946;"]),
+            np.array([b"c"]),
+        )
     assert at_start(matrix("x.loom")).labels("r") == ["c,TGFβ"]
 
 
@@ -157,5 +174,11 @@ def test_a_file_that_stalls_or_crashes_hdf5_is_named(program, tmp_path, damage):
         # The message of a variable-length string, with a kind that the format does not have.
         contents = contents.replace(b"\x19\x01\x01\x00\x10\0\0\0", b"\x19\x05\x01\x00\x10\0\0\0")
     (tmp_path / "x.h5ad").write_bytes(contents)
-    done = subprocess.run([program, "inspect", "x.h5ad"], cwd=tmp_path, capture_output=True, text=True, timeout=PATIENCE)
+    done = subprocess.run(
+        [program, "inspect", "x.h5ad"],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE,
+    )
     assert done.returncode == 2 and done.stderr.startswith("error: x.h5ad")

@@ -34,7 +34,9 @@ def matrix(name, file, rows="cell"):
     "spec",
     [
         matrix("counts", '["a.h5ad", "b.h5ad"]') + code(RATES),
-        matrix("counts", '"a.h5ad"') + matrix("more", '"b.h5ad"', "spot") + code(RATES + "\nmore ~ Poisson(r)"),
+        matrix("counts", '"a.h5ad"')
+        + matrix("more", '"b.h5ad"', "spot")
+        + code(RATES + "\nmore ~ Poisson(r)"),
     ],
 )
 def test_genes_of_one_symbol_are_matched_by_id(fit, spec):
@@ -55,7 +57,10 @@ def test_and_so_they_are_in_a_prediction_from_a_file_or_from_memory(fit, tmp_pat
 @pytest.mark.parametrize(
     ("column", "labels"),
     [
-        (np.array(["2024-01-01", "2024-01-02T12:30"], "datetime64[us]"), ["2024-01-01", "2024-01-02 12:30:00"]),
+        (
+            np.array(["2024-01-01", "2024-01-02T12:30"], "datetime64[us]"),
+            ["2024-01-01", "2024-01-02 12:30:00"],
+        ),
         (pd.array([False, True], "boolean"), ["False", "True"]),
         (pd.Categorical(np.array([0.1, 0.3], "float32")), ["0.1", "0.3"]),
         (pd.array([0.1, 0.3], "Float32"), ["0.1", "0.3"]),
@@ -78,7 +83,9 @@ def test_nullable_truths_are_numbers_too():
 def test_labels_that_look_alike_are_one_level(at_start, csv):
     towns = ["Zürich", "Zu\u0308rich", "New York", "New\u00a0York", "New  York ", "Σάμος", "σάμος"]
     csv("t", g=towns, y=range(7))
-    results = at_start(table("t", "row") + code('a[g] ~ Normal(0, 1)\ny ~ Normal(a[g] + a["Zu\u0308rich"], 1)'))
+    results = at_start(
+        table("t", "row") + code('a[g] ~ Normal(0, 1)\ny ~ Normal(a[g] + a["Zu\u0308rich"], 1)')
+    )
     assert sorted(results.labels("a")) == ["New York", "Zürich", "Σάμος", "σάμος"]
     assert '"σάμος"' in results.warnings and '"Σάμος"' in results.warnings
 
@@ -88,7 +95,10 @@ def test_series_whose_index_repeats_are_not_paired_by_position():
     both = pd.concat([part, part * 2])
     model = "b ~ Normal(0, 10)\ny ~ Normal(b * x, 1)"
     assert ppl_svi.fit(model, {"x": both.x, "y": both.y}).mean("b") == approx(100 / 70, abs=0.02)
-    for data in ({"x": both.x, "y": both.y.sort_values()}, {"t": {"x": both.x, "y": both.y.sort_values()}}):
+    for data in (
+        {"x": both.x, "y": both.y.sort_values()},
+        {"t": {"x": both.x, "y": both.y.sort_values()}},
+    ):
         with pytest.raises(ppl_svi.InputError, match="cannot be paired"):
             ppl_svi.fit(model, data)
 
@@ -120,7 +130,9 @@ def test_shares_that_do_not_sum_to_one_are_refused(refusal, tmp_path, batch):
     assert 'at row "4"' in said and "sum to 1" in said
 
 
-def test_tables_whose_ids_are_in_different_orders_are_not_paired_by_position(at_start, refusal, csv):
+def test_tables_whose_ids_are_in_different_orders_are_not_paired_by_position(
+    at_start, refusal, csv
+):
     csv("t", id=["p", "q"], x=[1, 2])
     csv("u", id=["q", "p"], y=[20, 10])
 
@@ -130,3 +142,9 @@ def test_tables_whose_ids_are_in_different_orders_are_not_paired_by_position(at_
     assert 'labels = "id"' in refusal(spec(""))
     assert list(at_start(spec('labels = "id"'))["r"]) == [11, 22]
     assert list(at_start(spec('labels = "none"'))["r"]) == [21, 12]
+
+
+def test_a_name_that_may_be_a_latent_or_a_heading_in_another_case_is_refused(refusal, csv):
+    csv("t", X=[1, 2], y=[2, 4])
+    model = code("m ~ Normal(0, 1)\nx ~ Normal(m, 1)\ny ~ Normal(x, 1)")
+    assert 'rename = { "X" = "x" }' in refusal(table("t", "row") + model)

@@ -37,7 +37,9 @@ def advice(results):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_alignment_keeps_each_draw_in_the_posterior(fit, asked, seed):
-    fit("plates.k = 5\n" + code("m[k] ~ Normal(0, 1)\n1.2 ~ Normal(max(m, k), 0.1)"), "--seed", seed)
+    fit(
+        "plates.k = 5\n" + code("m[k] ~ Normal(0, 1)\n1.2 ~ Normal(max(m, k), 0.1)"), "--seed", seed
+    )
     mean, sd = moments(
         lambda x: stats.norm.cdf(x) ** 4 * stats.norm.pdf(x) * stats.norm.pdf(1.2, x, 0.1), 0, 3
     )

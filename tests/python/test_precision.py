@@ -2,6 +2,7 @@
 
 import h5py
 import numpy as np
+import pandas as pd
 import ppl_svi
 import pytest
 from pytest import approx
@@ -79,4 +80,32 @@ def test_a_matrix_that_cannot_keep_them_is_refused(refusal, tmp_path):
 def test_an_infinite_value_is_an_error_only_where_the_model_cannot_take_it(at_start, refusal, csv):
     csv("t", limit=[1.5, "Inf", "-inf"], y=[1, 2, 3])
     assert list(at_start(table("t", "row") + reporting("y < limit"))["r"]) == [1, 1, 0]
-    assert 'is inf at row "2"' in refusal(table("t", "row") + code("m ~ Flat()\nlimit ~ Normal(m, 1)"))
+    assert 'is inf at row "2"' in refusal(
+        table("t", "row") + code("m ~ Flat()\nlimit ~ Normal(m, 1)")
+    )
+
+
+def test_differences_between_columns_and_new_rows_keep_their_digits():
+    starts = EPOCH + 86_400.0 * np.arange(400)
+    X = np.column_stack([starts, starts + SECONDS])
+    model = 'b ~ Normal(0, 10)\ny ~ Normal(b * (X[row, "1"] - X[row, "0"]), 0.01)'
+    fit = ppl_svi.fit(model, {"X": (X, ["row", "term"]), "y": (0.5 * SECONDS, "row")})
+    assert fit.mean("b") == approx(0.5, abs=1e-3)
+
+    model = "b[term] ~ Normal(0, 10)\ny ~ Normal(dot(X - 1e6, b), 0.01)"
+    X = 1e6 + SECONDS[:, None] / 1000
+    fit = ppl_svi.fit(model, {"X": (X, ["row", "term"]), "y": (SECONDS / 1000, "row")})
+    assert fit.predict({"X": X[20:21]}).mean("y") == approx([0.0205], abs=0.002)
+
+
+def test_a_simulation_keeps_the_digits_of_its_covariates(ppl, stamps, tmp_path):
+    model = "b ~ Normal(0, 1)\ny ~ Normal(b * (t - mean(t, row)), 1)"
+    (tmp_path / "spec.toml").write_text(stamps + code(model))
+    ppl("simulate", "spec.toml", "--out", "drawn")
+    assert (pd.read_csv(tmp_path / "drawn/t.csv")["t"] == EPOCH + SECONDS).all()
+
+
+def test_an_expression_that_float32_would_blur_is_refused(fit, ppl, stamps):
+    model = "b ~ Normal(0, 1)\ny ~ Normal(b * (t - mean(t, row)), 1)"
+    fit(stamps + code(model), "--precision", "float32", *GUIDE)
+    assert "float32 cannot hold" in ppl("summary", "out", f"t > {EPOCH} + b", status=2).stderr

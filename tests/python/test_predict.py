@@ -150,7 +150,10 @@ def test_p2_genes_match_by_name(fit, ppl, tmp_path):
 
     predict("query.csv", "seen.csv")
     warnings = json.loads((tmp_path / "new" / "run.json").read_text())["warnings"]
-    assert any('1 of the 4 rows of plate "gene" in "counts" are not used' in warning for warning in warnings)
+    assert any(
+        '1 of the 4 rows of plate "gene" in "counts" are not used' in warning
+        for warning in warnings
+    )
     means = summary(tmp_path / "new")["mean"]
     assert list(means.index) == ["counts[q,A]", "counts[q,B]", "counts[q,C]"]
     np.testing.assert_allclose(means, [100, 200, 700], rtol=0.04)

@@ -42,7 +42,9 @@ def test_the_files_agree_with_the_closed_form_and_with_arviz(fit):
 
     statistics, run = written.sample_stats, results.run
     assert statistics["diverging"].dtype == bool
-    assert run["diagnostics"]["bfmi"] == approx(np.min(np.asarray(arviz.bfmi(statistics["energy"].values))), rel=0.01)
+    assert run["diagnostics"]["bfmi"] == approx(
+        np.min(np.asarray(arviz.bfmi(statistics["energy"].values))), rel=0.01
+    )
     assert statistics["n_steps"].sum() < run["sampler"]["gradients"]
     assert (run["method"], run["status"], results.reliability) == ("nuts", "converged", "good")
 
@@ -75,7 +77,9 @@ def test_settings_of_both_methods_are_refused(refusal):
         SPEC + "fit = { chains = 2, steps = 5 }"
     )
     assert '"warmup" is a setting of nuts' in refusal(SPEC + 'fit = { method = "svi", warmup = 5 }')
-    assert "no real latent" in refusal(code("param c = 0\n1 ~ Normal(c, 1)") + 'fit.method = "nuts"')
+    assert "no real latent" in refusal(
+        code("param c = 0\n1 ~ Normal(c, 1)") + 'fit.method = "nuts"'
+    )
 
 
 def test_a_budget_without_room_for_chains_gets_the_guide_and_says_so(fit, ppl):
@@ -90,7 +94,9 @@ def test_short_chains_are_poor_and_the_advice_mends_that(fit, ppl):
     short = Results(fit(SPEC, "--chains", 2, "--draws", 30))
     assert (short.reliability, short.run["status"]) == ("poor", "step-limit")
     assert "too few effective draws of" in short.warnings
-    [advised] = re.findall(r"--resume, and ask for (\d+) draws", short.run["diagnostics"]["advice"][1])
+    [advised] = re.findall(
+        r"--resume, and ask for (\d+) draws", short.run["diagnostics"]["advice"][1]
+    )
     refused = ppl("fit", "spec.toml", "--out", "out", "--resume", "--chains", 3, status=2)
     assert "its 2 chains have begun" in refused.stderr
     longer = Results(fit(SPEC, "--resume", "--draws", advised))

@@ -71,9 +71,20 @@ def test_equal_steps_in_any_order_of_the_rows(steps_of, labels):
         (["2024-02-27", "2024-02-28", "2024-03-01"], "1 day", "2024-02-29"),
         (["2023-12-31", "2024-01-31", "2024-03-31"], "1 month", "2024-02-29"),
         (["Oct 2023", "Nov 2023", "Jan 2024"], "1 month", "Dec 2023"),
+        (["1659-01", "1659-02", "1659-04"], "1 month", "1659-03"),
+        (["202311", "202312", "202402"], "1 month", "202401"),
+        (
+            [f"2024-03-{day} 00:00+01:00" for day in (27, 28, 30)],
+            "1 day",
+            "2024-03-29 00:00:00+01:00",
+        ),
         (["2023-Q3", "2023-Q4", "2024-Q2"], "1 quarter", "2024-Q1"),
         (["2024-W51", "2024-W52", "2025-W02"], "1 week", "2025-W01"),
-        (["2024-01-01 00:00", "2024-01-01 00:30", "2024-01-01 01:30"], "30 minutes", "2024-01-01 01:00:00"),
+        (
+            ["2024-01-01 00:00", "2024-01-01 00:30", "2024-01-01 01:30"],
+            "30 minutes",
+            "2024-01-01 01:00:00",
+        ),
     ],
 )
 def test_the_step_that_is_offered_adds_the_absent_date(steps_of, refusal, labels, step, added):
@@ -143,10 +154,19 @@ def test_a_column_of_dates_and_a_filter_leave_gaps_too(at_start, refusal, csv):
 
 def test_a_name_that_is_both_the_plate_and_a_column_is_ambiguous(at_start, refusal, csv):
     csv("t", time=[2, 4], y=[1, 2])
-    model = "k ~ Normal(0, 1)\nhours = time / 2\nc = prev(c + hours, time, 0)\ny ~ Normal(k * c[{}], 1)"
-    assert '"time" is ambiguous' in refusal(table("t", "row") + "plates.time = 4\n" + code(model.format("time")))
-    apart = table("t", "row", 'rename = { time = "at" }') + 'plates.time = { labels = [1, 2, 3, 4], from = "at" }\n'
-    assert at_start(apart + code(model.format("at") + "\nreport c"))["c"] == approx([0, 0.5, 1.5, 3])
+    model = (
+        "k ~ Normal(0, 1)\nhours = time / 2\nc = prev(c + hours, time, 0)\ny ~ Normal(k * c[{}], 1)"
+    )
+    assert '"time" is ambiguous' in refusal(
+        table("t", "row") + "plates.time = 4\n" + code(model.format("time"))
+    )
+    apart = (
+        table("t", "row", 'rename = { time = "at" }')
+        + 'plates.time = { labels = [1, 2, 3, 4], from = "at" }\n'
+    )
+    assert at_start(apart + code(model.format("at") + "\nreport c"))["c"] == approx(
+        [0, 0.5, 1.5, 3]
+    )
 
 
 @pytest.fixture
@@ -162,7 +182,9 @@ def forecast(ppl, csv, tmp_path):
 @pytest.mark.parametrize("layout", ["labels", "column", "index"])
 def test_a_forecast_counts_the_steps_from_the_fitted_end(fit, forecast, csv, layout):
     heading = "date" if layout == "column" else "time"
-    csv("t", **{heading: pd.date_range("2024-01-01", periods=30).astype(str), "y": np.arange(1, 31)})
+    csv(
+        "t", **{heading: pd.date_range("2024-01-01", periods=30).astype(str), "y": np.arange(1, 31)}
+    )
     model = "level[time] ~ Normal(prev(level, time, 0) + 1, 0.1)\ny ~ Normal(level[time], 0.01)"
     fit(table("t", "row" if layout == "index" else "time") + code(model))
     new = forecast("--new-levels", "prior", **{heading: ["2024-04-10", "2024-04-11"]})
@@ -201,3 +223,58 @@ report variance"""
     assert new["variance"] == approx(variances, rel=0.06)
     assert new["n"] == approx([3, 4, 5], abs=0.25)
     assert new.sd("x") ** 2 == approx(np.array([3, 7, 12]) + variances, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("mean", "series"),
+    [
+        ("level + 0 * price", "level[time] ~ Normal(prev(level, time, 0) + 1, 0.01)"),
+        ("prev(y, time, 0) + 1 + 0 * spare", "spare ~ Normal(0, 1)"),
+        ("cumsum(move, time)", "move[time] ~ Normal(1, 0.01)"),
+    ],
+)
+@pytest.mark.parametrize(
+    "times", [[2001, 2002, 2003, 2010], [20240129, 20240130, 20240131, 20240207]]
+)
+def test_nothing_steady_passes_for_the_spacing(fit, forecast, csv, mean, series, times):
+    csv("t", time=times[:3], price=[100, 104, 97], y=[1, 2, 3])
+    fit(table("t", "time") + code(f"{series}\ny ~ Normal({mean}, 0.01)"))
+    assert forecast(time=times[3:], price=[101])["y"][-1] == approx(10, abs=0.05)
+
+
+def test_a_forecast_adds_no_rows_where_the_model_has_the_spacing(fit, forecast, csv):
+    csv("t", time=[1, 2, 3], gap=[1, 1, 1], y=[1, 2, 3])
+    model = "level[time] ~ Normal(prev(level, time, 0) + gap, 0.01)\ny ~ Normal(level, 0.01)"
+    fit(table("t", "time") + code(model))
+    assert forecast(time=[10], gap=[7])["y"] == approx([10], abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("columns", "cause"),
+    [
+        ({"": [1, 2, 3], "date": ["2024-01-03", "2024-01-02", "2024-01-01"]}, "comes after"),
+        ({"time": list("abc"), "date": ["2024-01-01", "2024-01-02", "2024-01-05"]}, "follows"),
+        ({"year": [2003, 2002, 2001]}, "comes after"),
+        ({"when": [20240103, 20240102, 20240101]}, "comes after"),
+        ({"date": ["2024-01-03", None, "2024-01-01"]}, "it has a gap"),
+        ({"date": ["2024-03-01", "2024-02-30", "2024-02-28"]}, '"2024-02-30"'),
+        ({"date": ["2024-01-02", "2024-01-03", "2024-01-01"]}, "comes after"),
+    ],
+)
+def test_a_column_is_the_clock_whatever_labels_the_rows(refusal, csv, columns, cause):
+    csv("t", **columns, y=[1, 2, 4])
+    assert cause in refusal(table("t", "time") + WALK)
+
+
+def test_rows_sorted_by_date_keep_their_old_numbers_and_birthdays_are_no_clock(at_start, csv):
+    born = ["1990-05-17", "1961-02-03", "1984-11-30", "1972-08-09"]
+    csv("t", **{"": [3, 1, 4, 2]}, born=born, date=[f"2024-01-0{day}" for day in "1234"])
+    assert list(at_start(table("t", "time") + code(COUNTER))["r"]) == [0, 1, 2, 3]
+    csv("t", born=born)
+    assert list(at_start(table("t", "time") + code(COUNTER))["r"]) == [0, 1, 2, 3]
+
+
+def test_a_forecast_that_lacks_its_start_says_so(fit, forecast, csv):
+    csv("t", time=[1, 2, 3], y=[1, 2, None])
+    fit(table("t", "time") + code("a ~ Normal(0, 1)\ny ~ Normal(a * prev(y, time, 0), 1)"))
+    assert "the last outcome of the fit" in forecast(time=[4]).warnings

@@ -20,14 +20,20 @@ MEAN = code("mu ~ Normal(0, 10)\ny ~ Normal(mu, 1)")
 
 
 def test_excluded_rows_are_counted_and_never_named(ppl, csv, tmp_path):
-    csv("t", patient=["P-1", "P-secret", "P-3"], consent=[1, 0, 1], y=[1, 2, 3])
-    csv("u", patient=["P-1", "P-3", "P-other"], ward=["a", "A", "a"])
-    plates = """plates.patient = { keep = 'consent == 1 and ward != "A" or y > 0 and consent == 1', join = "inner" }\n"""
-    (tmp_path / "spec.toml").write_text(table("t", "patient") + table("u", "patient") + plates + MEAN)
+    patients = ["P-1", "P-secret", "P-3", "P-4"]
+    csv("t", patient=patients, consent=[1, 0, 1, 1], y=[1, 2, 3, 4], ward=["a", "A", "a", "a"])
+    csv("u", patient=["P-1", "P-3", "P-4", "P-other"], drug=["None", "b", "b", "b"])
+    plates = """plates.patient.keep = 'consent == 1 and drug != "b" or y > 2'\n"""
+    model = code("mu[ward] ~ Normal(0, 10)\ny ~ Normal(mu[ward], 1)")
+    spec = table("t", "patient") + table("u", "patient") + plates + model
+    (tmp_path / "spec.toml").write_text(spec)
     for join in ("inner", "outer"):
-        done = ppl("fit", tmp_path / "spec.toml", "--out", join, "--set", f"plates.patient.join={join}")
+        done = ppl(
+            "fit", tmp_path / "spec.toml", "--out", join, "--set", f"plates.patient.join={join}"
+        )
         assert "checkpoint.h5" in done.stdout and "its data" in done.stdout
-        assert "rows" in Results(tmp_path / join).warnings
+        warnings = Results(tmp_path / join).warnings
+        assert "rows" in warnings and '"A"' not in warnings
         for file in (tmp_path / join).iterdir():
             assert b"P-secret" not in file.read_bytes() and b"P-other" not in file.read_bytes()
         report = (tmp_path / join / "report.html").read_text()
@@ -61,6 +67,7 @@ def test_results_never_replace_an_input(fit, ppl, csv, tmp_path):
         assert "their own input" in ppl(*command, "--out", ".", "--force", status=2).stderr
     with pytest.raises(ppl_svi.InputError, match="their own input"):
         loaded.save(tmp_path, force=True)
+    ppl("init", "trend", "summary.csv", "--out", "summary.csv", "--force", status=2)
     assert (tmp_path / "summary.csv").read_text() == before
 
 
@@ -86,7 +93,9 @@ def test_missing_outcomes_have_no_log_likelihood(fit, ppl, tmp_path, y, dims, la
 
 
 def test_python_names_all_as_the_file_does(tmp_path):
-    rows = pd.DataFrame({"chain": ["a", "b"], "year": [2020, 2021], "code": ["007", "8"], "y": [1, 2]})
+    rows = pd.DataFrame(
+        {"chain": ["a", "b"], "year": [2020, 2021], "code": ["007", "8"], "y": [1, 2]}
+    )
     model = """
 draw ~ Normal(0, 1)
 u[chain] ~ Normal(0, 1)
@@ -117,7 +126,9 @@ def test_a_simulated_categorical_says_whether_it_is_ordered_by_a_boolean(ppl, tm
     obs = pd.DataFrame({"kind": pd.Categorical(["a", "b", "a"])}, ["c1", "c2", "c3"])
     anndata.AnnData(np.ones((3, 2), "float32"), obs).write_h5ad(tmp_path / "c.h5ad")
     model = code("r[kind, gene] ~ Gamma(2, 1)\ncounts ~ Poisson(r[kind])")
-    (tmp_path / "spec.toml").write_text('data.counts = { file = "c.h5ad", dims = ["cell", "gene"] }\n' + model)
+    (tmp_path / "spec.toml").write_text(
+        'data.counts = { file = "c.h5ad", dims = ["cell", "gene"] }\n' + model
+    )
     ppl("simulate", "spec.toml", "--out", "drawn")
     with h5py.File(tmp_path / "drawn/counts.h5ad") as file:
         assert file["obs/kind"].attrs["ordered"] is np.False_
@@ -126,7 +137,9 @@ def test_a_simulated_categorical_says_whether_it_is_ordered_by_a_boolean(ppl, tm
 def test_escape_codes_in_labels_are_shown_and_not_obeyed(ppl, csv, tmp_path):
     label = "\x1b[2Jred"
     csv("t", g=[label, label.upper(), label], y=[1, 2, 3])
-    (tmp_path / "spec.toml").write_text(table("t", "row") + code("a[g] ~ Normal(0, 1)\ny ~ Normal(a[g], 1)"))
+    (tmp_path / "spec.toml").write_text(
+        table("t", "row") + code("a[g] ~ Normal(0, 1)\ny ~ Normal(a[g], 1)")
+    )
     for command in (["fit", "spec.toml", "--out", "out"], ["summary", "out"], ["inspect", "t.csv"]):
         done = ppl(*command)
         assert "\x1b" not in done.stdout + done.stderr and r"\x1b[2Jred" in done.stdout

@@ -142,7 +142,10 @@ std::optional<std::size_t> find_names(const Sheet& sheet, std::span<const Sample
   if (sheet.has_short_header() || top[0].empty() || first.is_text() ||
       (heads_labels(top[0]) && first.all_differ))
     return 0;
-  if (columns.back().is_text() && columns.back().all_differ) return columns.size() - 1;
+  const bool is_named_last =
+      columns.size() > 1 && top.fields.size() == columns.size() && heads_labels(top.fields.back());
+  if ((columns.back().is_text() || is_named_last) && columns.back().all_differ)
+    return columns.size() - 1;
   if (heads_labels(top[0]) || (!is_value(top[0]) && stands_out_as_ids(columns))) {
     sheet.fail(
         top, 0,

@@ -109,7 +109,9 @@ class TextMatrix {
     const bool is_listed_gap = options_->missing && sheet_.syntax().is_gap(field);
     if (const std::optional<double> number = numbers_.read(field); number && !is_listed_gap) {
       if (std::abs(*number) <= std::numeric_limits<float>::max()) return *number;
-      refuse(excerpt(field) + (std::isinf(*number) ? " is infinite" : " is too large for float32"));
+      refuse(excerpt(field) +
+             (std::isinf(*number) ? " is infinite; to leave such values out, list them in `missing`"
+                                  : " is too large for float32"));
     }
     if (sheet_.syntax().is_gap(field)) {
       if (gaps_ == Gaps::Keep) return std::numeric_limits<double>::quiet_NaN();

@@ -80,7 +80,7 @@ class TextTable : public Table {
 
   Column read(const std::string& name) const override {
     const Kind kind = kind_of(name);
-    if (kind == Kind::Text || kind == Kind::Dates) return read_as_text(name, kind);
+    if (kind == Kind::Text) return read_text(name);
     Column column;
     column.values.reserve(rows_);
     NumberReader numbers(syntax_, [&] { return location(name, std::ssize(column.values)); });
@@ -100,7 +100,7 @@ class TextTable : public Table {
   }
 
   Column read_text(const std::string& name) const override {
-    return read_as_text(name, kind_of(name));
+    return read_as_text(name, has_dates(name) ? Kind::Dates : kind_of(name));
   }
 
   std::string location(const std::string& name, std::int64_t row) const override {
@@ -131,16 +131,23 @@ class TextTable : public Table {
   Kind kind_of(const std::string& name) const {
     bool numbers = true;
     bool truths = true;
-    bool dates = !dates_.empty();
     fields_.for_each(find(name), [&](std::string_view field, bool /*is_quoted*/) {
-      if ((!numbers && !truths && !dates) || syntax_.is_gap(field)) return;
+      if ((!numbers && !truths) || syntax_.is_gap(field)) return;
       numbers = numbers && (syntax_.number(field) || is_number(field) || is_grouped_number(field));
       truths = truths && parse_truth(field).has_value();
-      dates = dates && parse_date(std::string(field), dates_).has_value();
     });
-    if (dates) return Kind::Dates;
     if (numbers) return Kind::Numbers;
     return truths ? Kind::Truths : Kind::Text;
+  }
+
+  /// Whether most entries are dates in the format that is given.
+  bool has_dates(const std::string& name) const {
+    if (dates_.empty()) return false;
+    std::int64_t lead = 0;
+    fields_.for_each(find(name), [&](std::string_view field, bool /*is_quoted*/) {
+      if (!syntax_.is_gap(field)) lead += parse_date(std::string(field), dates_) ? 1 : -1;
+    });
+    return lead > 0;
   }
 
   Column read_as_text(const std::string& name, Kind kind) const {
@@ -148,34 +155,24 @@ class TextTable : public Table {
     fields_.for_each(find(name), [&](std::string_view field, bool is_quoted) {
       if (kind == Kind::Text ? syntax_.is_gap_in_text(field, is_quoted) : syntax_.is_gap(field))
         return column.add("");
-      if (kind == Kind::Dates)
-        return column.add(iso_date(parse_date(std::string(field), dates_).value()));
+      const std::optional<Time> date =
+          kind == Kind::Dates ? parse_date(std::string(field), dates_) : std::nullopt;
+      if (date) return column.add(iso_date(*date));
       column.add(kind == Kind::Numbers ? number_as_label(field, syntax_) : std::string(field));
     });
     Column text = std::move(column).finish();
-    warn_of_doubtful_levels(name, text);
+    warn_of_gap_as_level(name, text);
     return text;
   }
 
-  void warn_of_doubtful_levels(const std::string& name, const Column& text) const {
-    const auto warn_of = [&](std::size_t level, const std::string& doubt) {
-      const auto first = std::ranges::find(text.values, static_cast<double>(level));
-      warn(fmt::format("{}: {} {}", location(name, first - text.values.begin()),
-                       excerpt(text.categories[level]), doubt));
-    };
+  void warn_of_gap_as_level(const std::string& name, const Column& text) const {
     const auto& levels = text.categories;
     const auto gap =
         std::ranges::find_if(levels, [&](auto& level) { return syntax_.is_gap(level); });
-    if (gap != levels.end())
-      warn_of(gap - levels.begin(), "is read as a label; if it means a gap, list it in `missing`");
-    // Where no text is repeated, these are identifiers and not levels.
-    if (levels.size() == text.values.size()) return;
-    std::map<std::string, std::size_t> spellings;
-    for (std::size_t level = 0; level < levels.size(); ++level) {
-      const auto [other, is_new] = spellings.emplace(case_folded(levels[level]), level);
-      if (!is_new)
-        warn_of(level, "is read as a level other than " + excerpt(levels[other->second]));
-    }
+    if (gap == levels.end()) return;
+    const auto first = std::ranges::find(text.values, static_cast<double>(gap - levels.begin()));
+    warn(fmt::format("{}: {} is read as a label; if it means a gap, list it in `missing`",
+                     location(name, first - text.values.begin()), excerpt(*gap)));
   }
 
   std::string file_;

@@ -104,8 +104,9 @@ bool is_grouped_number(std::string_view field) {
 std::string why_not_a_number(std::string_view field) {
   return excerpt(field) + (is_grouped_number(field)
                                ? " has separators of thousands; set `thousands` to their character"
-                           : is_number(field) ? " does not have the `decimal` mark that is set"
-                                              : " is not a number");
+                           : is_number(field)
+                               ? " does not have the `decimal` mark that is set"
+                               : " is not a number; correct it, or list it in `missing`");
 }
 
 std::optional<bool> parse_truth(std::string_view field) {
@@ -140,7 +141,11 @@ FieldSyntax::FieldSyntax(const ReadOptions& options, char separator)
 }
 
 bool FieldSyntax::is_gap(std::string_view field) const {
-  return missing_ ? field.empty() || std::ranges::count(*missing_, field) > 0 : is_missing(field);
+  if (!missing_) return is_missing(field);
+  const std::optional<double> value = number(field);
+  return field.empty() || std::ranges::any_of(*missing_, [&](const std::string& gap) {
+           return gap == field || (value && value == parse_number(gap));
+         });
 }
 
 bool FieldSyntax::is_gap_in_text(std::string_view field, bool is_quoted) const {

@@ -181,11 +181,14 @@ void Evaluator::fail_text(const Expr& expr, const Array& value) const {
   }
   const Variable* column = context_->inputs.resolve(expr);
   const bool has_example = column != nullptr && !column->origin.empty();
-  fail(
-      expr.place,
-      fmt::format(R"({0} is text, not numbers{1}. Use it as an index, or compare it: {0} == "{2}")",
-                  to_string(expr), has_example ? ": " + column->origin : "",
-                  context_->inputs.labels_of(value.levels)[0]));
+  fail(expr.place,
+       fmt::format(
+           R"({0} is text, not numbers{1}. Use it as an index, or compare it: {0} == "{2}")",
+           to_string(expr),
+           has_example ? ": " + column->origin +
+                             R"(, which if it is a slip can be corrected or listed in "missing")"
+                       : "",
+           context_->inputs.labels_of(value.levels)[0]));
 }
 
 Array Evaluator::apply(const Expr& expr, const Elementwise& function) {

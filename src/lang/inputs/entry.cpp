@@ -8,7 +8,6 @@
 
 #include "data/unicode.hpp"
 #include "io/read/stacked.hpp"
-#include "lang/inputs/exact_matrix.hpp"
 #include "lang/inputs/used_names.hpp"
 #include "lang/toml/in_memory.hpp"
 #include "ppl/files.hpp"
@@ -66,8 +65,11 @@ OpenedEntry::OpenedEntry(const DataEntry& data, AbsentData absent, const Spec& s
   } else {
     blaming(data.place, [&] { open_file(spec); });
   }
+}
+
+void OpenedEntry::keep_digits(Digits needed) {
   if (!matrix_) return;
-  array_ = blaming(data.place, [&] { return exact_if_blurred(*matrix_, data); });
+  array_ = blaming(data_->place, [&] { return exact_values(*matrix_, *data_, needed); });
   if (array_) matrix_.reset();
 }
 
@@ -226,13 +228,15 @@ const Table* OpenedEntry::table_along(std::size_t axis) const {
   return column == columns_.end() ? nullptr : column->table.get();
 }
 
-void OpenedEntry::take_in_other_case(const std::string& name, const Names& used) {
+std::optional<std::string> OpenedEntry::take_in_other_case(const std::string& name,
+                                                           const Names& used) {
   const auto is_it = [&](const NamedColumn& column) {
     return case_folded(column.name) == case_folded(name);
   };
-  if (std::ranges::count_if(columns_, is_it) != 1) return;
+  if (std::ranges::count_if(columns_, is_it) != 1) return std::nullopt;
   std::string& own = std::ranges::find_if(columns_, is_it)->name;
-  if (std::ranges::count(used, own) == 0) own = name;
+  if (std::ranges::count(used, own) > 0) return std::nullopt;
+  return std::exchange(own, name);
 }
 
 std::optional<Annotations> OpenedEntry::annotations() const {

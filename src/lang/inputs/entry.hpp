@@ -9,6 +9,7 @@
 
 #include "io/read/array_reader.hpp"
 #include "io/read/matrix.hpp"
+#include "lang/inputs/exact_matrix.hpp"
 #include "lang/inputs/open_inputs.hpp"
 #include "lang/variables/inputs.hpp"
 #include "ppl/table.hpp"
@@ -43,10 +44,13 @@ class OpenedEntry {
   bool counts_from_zero(std::size_t axis) const;
   /// The names of the columns after renaming, without any column that only labels the rows.
   Names columns() const;
+  /// Turns its matrix into an array in float64, if float32 lacks digits that are needed.
+  void keep_digits(Digits needed);
   /// What its file says of the elements of an axis, or null.
   const Table* table_along(std::size_t axis) const;
   /// Gives `name` to the one column that has it in another letter case and is not among `used`.
-  void take_in_other_case(const std::string& name, const Names& used);
+  /// Returns the name that it had.
+  std::optional<std::string> take_in_other_case(const std::string& name, const Names& used);
   /// The table of columns along the entry's first axis, if there is one.
   std::optional<Annotations> annotations() const;
   /// Reads the entry's array or matrix, unless the entry is a table, and the columns that the model

@@ -2,6 +2,7 @@
 // array in float64.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 
 #include "lang/toml/spec.hpp"
@@ -9,8 +10,13 @@
 
 namespace ppl::spec {
 
-/// The values of `matrix`, which was read from `data`, if float32 has blurred them. Throws if it
-/// has, and they cannot be read in any other way.
-std::optional<Numbers> exact_if_blurred(const LabelledMatrix& matrix, const DataEntry& data);
+/// What must survive: the variation within each column; also the differences between large values;
+/// or, for new rows of a matrix that was fitted in float64, everything.
+enum class Digits : std::uint8_t { OfVariation, OfDifferences, All };
+
+/// The values of `matrix`, which was read from `data`, if float32 has lost digits that are
+/// `needed`. Throws if it has, and they cannot be read in any other way.
+std::optional<Numbers> exact_values(const LabelledMatrix& matrix, const DataEntry& data,
+                                    Digits needed);
 
 }  // namespace ppl::spec

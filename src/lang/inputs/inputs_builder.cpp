@@ -6,6 +6,8 @@
 #include <span>
 #include <utility>
 
+#include "lang/inputs/series_calls.hpp"
+
 namespace ppl::spec {
 namespace {
 
@@ -17,16 +19,25 @@ bool names(const Mention& mention, const Variable& variable) {
   return mention.name == variable.name || mention.name == variable.full_name();
 }
 
-/// Whether the model gives `name` its value. A bare name before "~" may be an outcome or a latent,
-/// and only a latent is of use to later lines.
-bool is_declared(const std::string& name, const Statements& statements) {
+bool has_names(const Expr& expr) {
+  return expr.kind == Expr::Kind::Name || std::ranges::any_of(expr.operands, has_names);
+}
+
+enum class Meaning : std::uint8_t { Data, Model, Either };
+
+/// Who gives `name` its value. A bare name before "~" is an outcome if it looks back at itself or
+/// no later line needs it, and else a latent if its prior is fixed.
+Meaning meaning_of(const std::string& name, const Statements& statements) {
   const auto first = std::ranges::find_if(statements, [&](const Statement& statement) {
     return statement.kind != Statement::Kind::Target && mentions(statement.subject, name);
   });
-  if (first == statements.end()) return false;
-  return first->kind != Statement::Kind::Draw || !first->plates.empty() ||
-         std::any_of(first + 1, statements.end(),
-                     [&](const Statement& later) { return mentions(later.value, name); });
+  if (first == statements.end()) return Meaning::Data;
+  if (first->kind != Statement::Kind::Draw || !first->plates.empty()) return Meaning::Model;
+  const auto uses_it = [&](const Statement& statement) { return mentions(statement.value, name); };
+  if (std::any_of(statements.begin(), first + 1, uses_it) ||
+      std::none_of(first + 1, statements.end(), uses_it))
+    return Meaning::Data;
+  return has_names(first->value) ? Meaning::Either : Meaning::Model;
 }
 
 /// The header of a square matrix labels its rows too, so that a join reorders both axes alike.
@@ -63,10 +74,19 @@ void InputsBuilder::match_letter_case() {
     const auto plate = std::ranges::find(spec_->plates, name, &PlateEntry::name);
     const bool is_own_plate = plate != spec_->plates.end() &&
                               (!plate->from.empty() || (plate->size > 0 && plate->labels.empty()));
+    const Meaning meaning = meaning_of(name, spec_->statements);
     if (is_data(name) || inputs.find_variable(name) != nullptr || is_own_plate ||
-        std::ranges::any_of(spec_->data, has_it) || is_declared(name, spec_->statements))
+        std::ranges::any_of(spec_->data, has_it) || meaning == Meaning::Model)
       continue;
-    for (OpenedEntry& entry : entries_) entry.take_in_other_case(name, used);
+    for (OpenedEntry& entry : entries_) {
+      const std::optional<std::string> heading = entry.take_in_other_case(name, used);
+      if (!heading || meaning == Meaning::Data) continue;
+      fail(
+          entry.data().place,
+          fmt::format(
+              R"("{0}" may be a latent, or the column "{1}". For the column, add rename = {{ "{1}" = "{0}" }}; for a latent, choose another name)",
+              name, *heading));
+    }
   }
 }
 
@@ -141,9 +161,15 @@ OpenedEntry::Use InputsBuilder::use_of(const Variable& unread) const {
   return use;
 }
 
-void InputsBuilder::read() {
+void InputsBuilder::read(const Inputs* fitted) {
   first_read_ = inputs.variables.size();
-  for (const OpenedEntry& entry : entries_) {
+  for (OpenedEntry& entry : entries_) {
+    const std::string& name = entry.data().name;
+    const Variable* before = fitted != nullptr ? fitted->find_variable(name) : nullptr;
+    const bool was_exact = before != nullptr && before->numbers.values.defined();
+    entry.keep_digits(was_exact                                    ? Digits::All
+                      : takes_differences(spec_->statements, name) ? Digits::OfDifferences
+                                                                   : Digits::OfVariation);
     if (entry.is_table() || !entry.columns().empty()) {
       inputs.columns[entry.data().name] = entry.columns();
     }

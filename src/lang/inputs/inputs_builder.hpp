@@ -24,7 +24,7 @@ class InputsBuilder {
   /// Names the plates, in their order, but does not size them.
   void list_plates();
   /// Adds the entries' variables to the inputs, with the rows of their files.
-  void read();
+  void read(const Inputs* fitted = nullptr);
   /// Throws unless each column listed in a "from" was read.
   void check_from() const;
   /// The sides of a plate's join: its entry in [plates] if `declared`, then each data entry along

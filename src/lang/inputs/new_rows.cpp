@@ -104,7 +104,7 @@ class NewInputs {
         inputs_.variables.push_back(variable);
     }
     builder_.match_letter_case();
-    builder_.read();
+    builder_.read(fitted_);
     // Levels come first, since a table of them may have been given anew too.
     for (PlateId plate = 0; plate < inputs_.plates.size(); ++plate) {
       if (new_levels != NewLevels::Refuse) add_levels(plate);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "data/unicode.hpp"
 #include "lang/inputs/filters.hpp"
 #include "lang/inputs/inputs_builder.hpp"
 #include "lang/inputs/open_inputs.hpp"
@@ -11,6 +12,7 @@
 #include "lang/inputs/time_steps.hpp"
 #include "lang/toml/in_memory.hpp"
 #include "lang/variables/levels.hpp"
+#include "ppl/log.hpp"
 
 namespace ppl::spec {
 namespace {
@@ -89,19 +91,32 @@ void index_plates(InputsBuilder& builder, const Spec& spec) {
   }
 }
 
-/// Whether this column holds the same unique ids in both tables, but in different orders.
+/// The ids of a table's rows: its one column of this name in any case, if no entry repeats.
+Column ids_in(const Table& table, const std::string& heading) {
+  const std::string name = case_folded(heading);
+  if (std::ranges::count(table.names(), name, case_folded) != 1) return {};
+  const ThreadWarnings unused([](std::string_view) {});
+  const std::string& own = *std::ranges::find(table.names(), name, case_folded);
+  Column column = table.read_text(own);
+  column.is_text = !std::ranges::all_of(
+      column.categories, [](const std::string& id) { return number_in(id).has_value(); });
+  return std::ssize(column.categories) == table.rows() ? column : Column();
+}
+
+/// Whether both tables have ids that do not line up. Numbers count only if they are all the same.
 bool are_shuffled(const Table& a, const Table& b, const std::string& heading) {
-  const auto ids_of = [&](const Table& table) {
-    if (std::ranges::count(table.names(), heading) != 1) return Names();
-    Column column = table.read_text(heading);
-    return std::ssize(column.categories) == table.rows() ? std::move(column.categories) : Names();
-  };
-  Names first = ids_of(a);
-  Names second = first.empty() ? Names() : ids_of(b);
-  if (second.empty() || first == second) return false;
-  std::ranges::sort(first);
-  std::ranges::sort(second);
-  return first == second;
+  const Column second = ids_in(b, heading);
+  const Column first = second.categories.empty() ? Column() : ids_in(a, heading);
+  const Positions rows = positions_of(first.categories);
+  std::size_t shared = 0;
+  bool is_moved = false;
+  for (std::int64_t row = 0; row < std::ssize(second.categories); ++row) {
+    const auto found = rows.find(second.categories[row]);
+    if (found == rows.end()) continue;
+    ++shared;
+    is_moved |= found->second != row;
+  }
+  return is_moved && (first.is_text ? 2 * shared > rows.size() : shared == rows.size());
 }
 
 void check_pairing_by_position(const Spec& spec, const std::vector<Annotations>& tables) {
@@ -113,11 +128,9 @@ void check_pairing_by_position(const Spec& spec, const std::vector<Annotations>&
       };
       if (std::ranges::any_of(spec.data, asks_for_it)) continue;
       for (const std::string& heading : a->table->names()) {
-        if (std::ranges::count(b->table->names(), heading) != 1 ||
-            !are_shuffled(*a->table, *b->table, heading))
-          continue;
+        if (!are_shuffled(*a->table, *b->table, heading)) continue;
         throw Error(fmt::format(
-            R"(two tables along "{0}" would be paired by position, but their column "{1}" has the same values in different orders; to join by it, give both labels = "{1}", or else labels = "none")",
+            R"(two tables along "{0}" would be paired by position, but their column "{1}" has the same values in different rows; to join by it, give both labels = "{1}", or else labels = "none")",
             a->plate, heading));
       }
     }
@@ -178,6 +191,7 @@ Inputs open_inputs(const Spec& spec, AbsentData absent) {
   // Data that have yet to be simulated have no values to filter by.
   if (std::ranges::none_of(inputs.variables, &Variable::absent))
     apply_filters(spec.plates, spec.statements, inputs);
+  warn_of_levels_alike(inputs);
   settle_time_steps(spec, inputs, counted);
   return std::move(inputs);
 }

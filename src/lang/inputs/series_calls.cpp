@@ -9,6 +9,7 @@
 #include <span>
 
 #include "lang/arrays/evaluator.hpp"
+#include "lang/arrays/recurrence.hpp"
 #include "ppl/eval.hpp"
 
 namespace ppl::spec {
@@ -32,10 +33,13 @@ std::vector<double> differences(const std::vector<double>& values) {
   return {all.begin() + 1, all.end()};
 }
 
+/// It leaves room for months counted as equal, but never so much that a constant would pass.
 bool is_in_proportion(std::span<const double> values, const std::vector<double>& gaps) {
+  const auto [least, most] = std::ranges::minmax(gaps);
+  const double slack = std::min(0.12, (most / least - 1) / 4);
   const double ratio = values[0] / gaps[0];
   return ratio != 0 && std::ranges::equal(values, gaps, [&](double value, double gap) {
-           return std::abs(value / gap - ratio) <= 0.12 * std::abs(ratio);
+           return std::abs(value / gap - ratio) <= slack * std::abs(ratio);
          });
 }
 
@@ -59,6 +63,26 @@ const Expr* use_as_value(const Expr& expr, const std::string& name, const Statem
   return nullptr;
 }
 
+bool has_as_value(const Expr& expr, const std::string& name, const Statements& statements) {
+  std::set<std::string> followed;
+  return use_as_value(expr, name, statements, followed) != nullptr;
+}
+
+/// Whether a density or a series needs `name`, and not just a report.
+bool is_scored(const std::string& name, const Statements& statements) {
+  return std::ranges::any_of(statements, [&](const Statement& each) {
+    return (each.kind != Statement::Kind::Define || is_recurrent(each)) &&
+           has_as_value(each.value, name, statements);
+  });
+}
+
+Expr expression_for(const Variable& variable) {
+  if (!variable.is_column) return {.kind = Expr::Kind::Name, .text = variable.name};
+  return {.kind = Expr::Kind::Column,
+          .text = variable.name,
+          .operands = {{.kind = Expr::Kind::Name, .text = variable.entry}}};
+}
+
 }  // namespace
 
 std::vector<const Expr*> calls_along(const Statements& statements, const std::string& plate) {
@@ -67,31 +91,58 @@ std::vector<const Expr*> calls_along(const Statements& statements, const std::st
   return calls;
 }
 
-bool uses_spacing(const Statements& statements, const Inputs& inputs, PlateId plate,
-                  const Timeline& times) {
-  std::vector<double> moments;
-  for (const Timeline::Moment& moment : times.moments) moments.push_back(moment.time);
+bool uses_spacing(const Statements& statements, const Inputs& inputs, const Inputs* fitted,
+                  PlateId plate, const Timeline& times) {
+  Context before{statements, fitted != nullptr ? *fitted : Inputs()};
+  Context context{statements, inputs, fitted != nullptr ? &before : nullptr};
+  const auto covariate = [&](const Expr& expr) {
+    std::vector<double> all;
+    const auto is_in_it = [&](const Statement& each) {
+      return context.observes(each) && has_as_value(expr, each.subject.text, statements);
+    };
+    if (std::ranges::any_of(statements, is_in_it)) return all;
+    for (Context* each : {context.fitted, &context}) {
+      if (each == nullptr) continue;
+      RowSlice rows(each->inputs);
+      const Array value = Evaluator(*each, rows).evaluate_any(expr);
+      if (value.plates() == PlateIds{plate} && !value.is_text && is_known(value.tensor))
+        std::ranges::copy(to_vector(computed(value.tensor)), std::back_inserter(all));
+    }
+    return all.size() == times.moments.size() ? all : std::vector<double>();
+  };
+
+  std::vector<double> moments(times.moments.size());
+  std::ranges::transform(times.moments, moments.begin(), &Timeline::Moment::time);
   const std::vector<double> gaps = differences(moments);
   for (const Variable& variable : inputs.variables) {
-    if (variable.plates != PlateIds{plate} || !variable.numbers.values.defined()) continue;
-    const auto observes_it = [&](const Statement& each) {
-      return each.subject.text == variable.name;
-    };
-    if (std::ranges::any_of(statements, observes_it)) continue;
-    const std::vector<double> values = to_vector(variable.numbers.values);
-    if (is_in_proportion(std::span(values).last(gaps.size()), gaps) ||
-        is_in_proportion(std::span(values).first(gaps.size()), gaps))
+    if (variable.plates != PlateIds{plate} || !is_scored(variable.name, statements)) continue;
+    const std::vector<double> values = covariate(expression_for(variable));
+    if (!values.empty() && (is_in_proportion(std::span(values).last(gaps.size()), gaps) ||
+                            is_in_proportion(std::span(values).first(gaps.size()), gaps)))
       return true;
   }
-  Context context{statements, inputs};
-  RowSlice rows(context.inputs);
-  return std::ranges::any_of(
-      calls_along(context.statements, inputs.plates[plate].name), [&](const Expr* call) {
-        if (find_function_of_kind<Lag>(*call) == nullptr) return false;
-        const Array lagged = Evaluator(context, rows).evaluate(call->operands[0]);
-        return lagged.plates() == PlateIds{plate} && is_known(lagged.tensor) &&
-               is_in_proportion(differences(to_vector(computed(lagged.tensor))), gaps);
-      });
+  for (const Statement& statement : statements) {
+    std::vector<const Expr*> calls;
+    if (statement.kind != Statement::Kind::Define || is_recurrent(statement) ||
+        is_scored(statement.subject.text, statements))
+      find_calls(statement.value, inputs.plates[plate].name, calls);
+    for (const Expr* call : calls) {
+      if (find_function_of_kind<Lag>(*call) == nullptr) continue;
+      const std::vector<double> values = covariate(call->operands[0]);
+      if (!values.empty() && is_in_proportion(differences(values), gaps)) return true;
+    }
+  }
+  return false;
+}
+
+bool takes_differences(const Statements& statements, const std::string& name) {
+  const auto in = [&](const auto& self, const Expr& expr) -> bool {
+    const auto has_it = [&](const Expr& side) { return has_as_value(side, name, statements); };
+    return (expr.kind == Expr::Kind::Binary && expr.text == "-" &&
+            std::ranges::all_of(expr.operands, has_it)) ||
+           std::ranges::any_of(expr.operands, [&](const Expr& part) { return self(self, part); });
+  };
+  return std::ranges::any_of(statements, [&](const Statement& each) { return in(in, each.value); });
 }
 
 void check_unshadowed(const Statements& statements, const Inputs& inputs) {

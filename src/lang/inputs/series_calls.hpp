@@ -11,9 +11,13 @@ namespace ppl::spec {
 /// The calls of functions such as `prev`, `cumsum` and `sum` along the plate.
 std::vector<const Expr*> calls_along(const Statements& statements, const std::string& plate);
 
-/// Whether the model has the distances between these times: as data, or by a `prev` of the times.
-bool uses_spacing(const Statements& statements, const Inputs& inputs, PlateId plate,
-                  const Timeline& times);
+/// Whether the model has the distances between `times`: as a covariate, or by a `prev` of the
+/// times. Those are of the plate's rows, after the rows of any fit that a prediction goes on from.
+bool uses_spacing(const Statements& statements, const Inputs& inputs, const Inputs* fitted,
+                  PlateId plate, const Timeline& times);
+
+/// Whether the model subtracts values of this data from each other.
+bool takes_differences(const Statements& statements, const std::string& name);
 
 /// Throws if such a call takes the plate's name for a number, and a column has that name too.
 void check_unshadowed(const Statements& statements, const Inputs& inputs);

@@ -3,11 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
-#include <functional>
 #include <utility>
 
 #include "lang/arrays/functions.hpp"
+#include "lang/inputs/clock_column.hpp"
 #include "lang/inputs/series_calls.hpp"
 #include "lang/variables/join.hpp"
 
@@ -17,41 +16,6 @@ namespace {
 bool is_regular(const Timeline& times) {
   return times.moments.size() < 3 ||
          (!times.first_out_of_order() && !times.first_gap(times.shortest_step()));
-}
-
-struct DateColumn {
-  std::string heading;
-  /// For each row of the plate, and for each row of the column's table.
-  Names dates;
-  Names in_table;
-};
-
-/// The columns along a plate that hold nothing but dates.
-std::vector<DateColumn> date_columns(const Inputs& inputs, const PlateInfo& plate) {
-  std::vector<DateColumn> found;
-  for (const auto& [along, rows, table] : inputs.annotations) {
-    if (along != plate.name) continue;
-    for (const std::string& heading : table->names()) {
-      if (std::ranges::count(table->names(), heading) > 1) continue;
-      const Column column = table->read(heading);
-      const auto is_gap = [](double code) { return std::isnan(code); };
-      if (!column.is_text || std::ranges::any_of(column.values, is_gap)) continue;
-      const std::vector<Timeline> readings = Timeline::readings(column.categories);
-      if (readings.empty() || !readings.front().has_dates()) continue;
-
-      DateColumn& dated = found.emplace_back(DateColumn{heading});
-      for (const double code : column.values)
-        dated.in_table.push_back(column.categories[static_cast<std::size_t>(code)]);
-      if (rows.size() == plate.size()) {
-        dated.dates = dated.in_table;
-        continue;
-      }
-      const Positions places = positions_of(all_of(rows));
-      for (const std::string& label : all_of(plate.labels))
-        dated.dates.push_back(dated.in_table[places.contains(label) ? places.at(label) : 0]);
-    }
-  }
-  return found;
 }
 
 class Series {
@@ -71,33 +35,30 @@ class Series {
   void settle(const Inputs* fitted) {
     const bool is_by_row = entry_.step && entry_.step->unit == Step::Unit::Row;
     if ((call_ == nullptr && !entry_.step) || (is_by_row && !info().from_columns)) return;
-    if (is_counted_) find_dates();
+    find_dates();
     if (info().labels.is_numbered() && !dates_) return check_unit({});
 
     const bool is_extended = info().rows == PlateInfo::Rows::Extended;
     const std::int64_t known = is_extended ? fitted->plates[plate_].size() : 0;
-    const std::optional<Timeline> before = fitted_times(fitted);
-    const std::optional<Timeline> own =
-        read(dates_ ? dates_->dates : info().labels.slice(known, info().size()), before);
+    const Names names = dates_ ? dates_->times : info().labels.slice(known, info().size());
+    const std::optional<Timeline> before = fitted_times(fitted, names);
+    const std::optional<Timeline> own = read(names, before);
     if (!own) return check_declared_order();
-    // A cumulative sum over numbers, such as classes, takes them in any order.
-    if (!has_lags_ && !entry_.step && !own->has_dates()) return;
-
     Timeline times = info().from_columns || is_extended ? own->sorted() : *own;
-    const bool goes_on = before && before->has_dates() == times.has_dates();
+    const bool goes_on = before.has_value();
     if (goes_on) times.moments.insert(times.moments.begin(), before->moments.back());
+    // A cumulative sum over numbers, such as classes, takes them in any order.
+    const bool is_loose = !has_lags_ && !entry_.step && !own->has_dates();
+    if (is_loose && (!goes_on || times.first_out_of_order())) return;
+
     check_order(times, goes_on);
     std::optional<Step> step = entry_.step;
-    if (!step && has_lags_ && goes_on) {
-      if (before->moments.size() > 1 && is_regular(*before)) step = before->shortest_step();
-      if (step && uses_spacing(spec_->statements, *fitted, plate_, *before)) step.reset();
-    } else if (!step && has_lags_) {
-      check_spacing(times);
-    }
+    if (!step && goes_on) step = step_to_go_on(*before, times, *fitted);
+    if (!step && !goes_on && has_lags_) check_spacing(times);
 
     Names labels = step && !is_by_row ? with_every_step(times, *step) : times.labels();
     if (goes_on) labels.erase(labels.begin());
-    if (dates_ && labels == dates_->dates) {
+    if (dates_ && labels == dates_->times) {
       info().dates = Labels(labels);
       return;
     }
@@ -124,22 +85,20 @@ class Series {
                        info().name);
   }
 
-  /// A column whose dates increase is the clock. Failing that, one that should have been is.
+  /// Labels that are dates, levels or declared tell the time themselves, and so do numbers that a
+  /// "step" counts in. Any others may be mere ids.
   void find_dates() {
-    for (DateColumn& column : date_columns(*inputs_, info())) {
-      const std::vector<Timeline> readings = Timeline::readings(column.dates);
-      const auto increases = [](const Timeline& times) { return !times.first_out_of_order(); };
-      if (std::ranges::any_of(readings, increases)) {
-        dates_ = std::move(column);
-        return;
-      }
-      // Rows that share dates, as the trials of a day do, are suspect only if they run backwards.
-      const auto& moments = readings.front().moments;
-      const bool repeats = positions_of(column.dates).size() < moments.size();
-      const bool falls = moments.front().time > moments.back().time &&
-                         std::ranges::is_sorted(moments, std::greater(), &Timeline::Moment::time);
-      if (!dates_ && (!repeats || falls)) dates_ = std::move(column);
-    }
+    const std::vector<Timeline> own = Timeline::readings(info().labels.slice(0, 1));
+    const bool has_numeric_step = entry_.step && entry_.step->unit == Step::Unit::Number;
+    if (!is_counted_ &&
+        (info().from_columns || info().rows == PlateInfo::Rows::Extended ||
+         !entry_.labels.empty() || has_numeric_step || (!own.empty() && own.front().has_dates())))
+      return;
+    dates_ = find_clock(*inputs_, info());
+    if (!dates_ || !dates_->slip) return;
+    refuse(fmt::format(R"({}, but it has {}; correct that. {})", needs("in order"),
+                       dates_->slip->empty() ? "a gap" : '"' + *dates_->slip + '"',
+                       as_they_stand()));
   }
 
   void label_by_dates() const {
@@ -147,19 +106,35 @@ class Series {
       if (table.plate == info().name && table.rows.size() == std::ssize(dates_->in_table))
         table.rows = Labels(dates_->in_table);
     }
-    inputs_->set_labels(plate_, Labels(dates_->dates));
+    inputs_->set_labels(plate_, Labels(dates_->times));
   }
 
-  /// Nothing unless the new rows have times of their own.
-  std::optional<Timeline> fitted_times(const Inputs* fitted) const {
-    if (fitted == nullptr || (is_counted_ && !dates_)) return std::nullopt;
+  /// Nothing unless the new rows have times of their own, of the same kind.
+  std::optional<Timeline> fitted_times(const Inputs* fitted, const Names& names) const {
+    const std::vector<Timeline> own = Timeline::readings(names);
+    if (fitted == nullptr || (is_counted_ && !dates_) || own.empty()) return std::nullopt;
     const PlateInfo& old = fitted->plates[plate_];
+    const bool is_by_column = old.dates.size() > 0 && (dates_ || own.front().has_dates());
     const std::vector<Timeline> all =
-        Timeline::readings(all_of(old.dates.size() > 0 ? old.dates : old.labels));
+        Timeline::readings(all_of(is_by_column ? old.dates : old.labels));
     const auto best = std::ranges::max_element(all, {}, [](const Timeline& times) {
       return std::pair(!times.first_out_of_order(), is_regular(times));
     });
-    return best == all.end() ? std::nullopt : std::optional(*best);
+    if (best == all.end() || best->has_dates() != own.front().has_dates()) return std::nullopt;
+    return *best;
+  }
+
+  /// The step of the fit, unless the model uses the spacing itself. `times` begin at its last row.
+  std::optional<Step> step_to_go_on(const Timeline& before, const Timeline& times,
+                                    const Inputs& fitted) const {
+    if (before.moments.size() < 2 || before.first_out_of_order() || !is_regular(before))
+      return std::nullopt;
+    const Step step = before.shortest_step();
+    Timeline all = before;
+    all.moments.insert(all.moments.end(), times.moments.begin() + 1, times.moments.end());
+    const bool is_spaced =
+        times.first_gap(step) && uses_spacing(spec_->statements, *inputs_, &fitted, plate_, all);
+    return is_spaced ? std::nullopt : std::optional(step);
   }
 
   /// Days and months may be taken either way if the order is the same, and one way has equal steps.
@@ -203,15 +178,17 @@ class Series {
     const std::string fault = fmt::format(R"("{}" comes after "{}")", times.moments[*late].label,
                                           times.moments[*late - 1].label);
     if (goes_on && *late == 1) {
-      refuse(fmt::format(R"({} goes on from the last row of "{}" in the fit, but {})",
-                         call_ != nullptr ? call_->text : "step", info().name, fault));
+      refuse(fmt::format(
+          R"({} goes on from the last row of "{}" in the fit, but {}; give only later rows, or no new data to predict those of the fit)",
+          call_ != nullptr ? call_->text : "step", info().name, fault));
     }
     refuse(fmt::format("{}, but {}; sort them, earliest first. {}", needs("in order"), fault,
                        as_they_stand()));
   }
 
   void check_spacing(const Timeline& times) const {
-    if (is_regular(times) || uses_spacing(spec_->statements, *inputs_, plate_, times)) return;
+    if (is_regular(times) || uses_spacing(spec_->statements, *inputs_, nullptr, plate_, times))
+      return;
     const Step step = times.shortest_step();
     const std::size_t gap = times.first_gap(step).value();
     refuse(fmt::format(
@@ -255,7 +232,7 @@ class Series {
   /// The first `prev` along the plate, or else a cumulative sum, or else null.
   const Expr* call_ = nullptr;
   bool has_lags_ = false;
-  std::optional<DateColumn> dates_;
+  std::optional<ClockColumn> dates_;
 };
 
 }  // namespace

@@ -11,7 +11,9 @@
 #include "lang/arrays/labelled.hpp"
 #include "lang/lower/forecast.hpp"
 #include "lang/lower/row_checks.hpp"
+#include "ppl/eval.hpp"
 #include "ppl/handlers.hpp"
+#include "ppl/log.hpp"
 #include "ppl/ops.hpp"
 
 namespace ppl::spec {
@@ -35,6 +37,11 @@ void Interpreter::feed_forward() {
   const std::map<std::string, Array> outcomes = forecast(evaluator_);
   for (const auto& [name, series] : outcomes) {
     const auto& [term, one_step_ahead] = awaited_.at(name);
+    if (is_known(series.present) && item(computed(min(cast(series.present, DType::Int32)))) == 0) {
+      warn(fmt::format(
+          R"(the forecast of "{}" is NaN from the first step that needs missing data, such as a covariate or the last outcome of the fit)",
+          name));
+    }
     record_outcome(std::string(predicted_prefix) + name, term,
                    where(term.value.present, one_step_ahead, series.tensor), presence(series));
     const Variable* data = inputs().find_variable(name);

@@ -38,8 +38,14 @@ std::optional<RoundingFault> rounding_fault(Context context) {
   };
   Evaluator evaluator(context, rows);
   for (const Statement& statement : context.statements) {
+    const Variable* data = inputs.resolve(statement.subject);
+    if (data != nullptr && data->absent()) continue;
     if (statement.kind == Statement::Kind::Draw || statement.kind == Statement::Kind::Target)
       density_term(statement, evaluator);
+    if (statement.kind == Statement::Kind::Report) {
+      evaluator.in_precision(statement.subject, evaluator.evaluate_any(statement.subject),
+                             inputs.precision);
+    }
   }
   return fault;
 }

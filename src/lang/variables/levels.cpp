@@ -5,15 +5,18 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <map>
 #include <set>
 
+#include "data/unicode.hpp"
 #include "lang/variables/join.hpp"
+#include "ppl/log.hpp"
 
 namespace ppl::spec {
 namespace {
 
-Names used_texts(const Variable& column) {
-  const Names texts = all_of(column.levels.texts);
+Names used_texts(const Variable& column, const Labels& levels) {
+  const Names texts = all_of(levels);
   std::vector<bool> seen(texts.size());
   Names used;
   for (const std::int64_t code : codes_of(column)) {
@@ -51,7 +54,7 @@ void label_from_columns(Inputs& inputs, PlateId plate, const std::vector<const V
   Names labels;
   for (const Variable* column : ordered) add(labels, all_of(column->levels.texts));
   Names others;
-  for (const Variable* column : columns) add(others, used_texts(*column));
+  for (const Variable* column : columns) add(others, used_texts(*column, column->levels.texts));
 
   std::ranges::sort(others);
   const bool are_numbers = std::ranges::all_of(others, is_number);
@@ -69,7 +72,7 @@ void label_from_columns(Inputs& inputs, PlateId plate, const std::vector<const V
 
 Names unknown_levels(const Inputs& inputs, const Variable& column) {
   const Positions known = positions_of(all_of(inputs.labels_of(column.levels)));
-  Names unknown = used_texts(column);
+  Names unknown = used_texts(column, column.levels.texts);
   std::erase_if(unknown, [&](const std::string& text) { return known.contains(text); });
   return unknown;
 }
@@ -91,6 +94,22 @@ void link(const Inputs& inputs, Variable& column) {
   }
   recode(column, table);
   column.levels.texts = {};
+}
+
+void warn_of_levels_alike(const Inputs& inputs) {
+  for (const Variable& column : inputs.variables) {
+    if (column.codes.empty()) continue;
+    const Names used = used_texts(column, inputs.labels_of(column.levels));
+    // Where no text is repeated, these are identifiers and not levels.
+    if (std::ssize(used) == column.codes.values.size()) continue;
+    std::map<std::string, std::string> spellings;
+    for (const std::string& text : used) {
+      const auto [other, is_new] = spellings.emplace(case_folded(text), text);
+      if (is_new) continue;
+      warn(fmt::format(R"("{}" has the levels "{}" and "{}", which differ only in case)",
+                       column.full_name(), other->second, text));
+    }
+  }
 }
 
 std::optional<double> number_in(std::string_view label) {

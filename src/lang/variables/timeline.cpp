@@ -40,10 +40,11 @@ std::vector<Timeline> Timeline::readings(const Names& labels) {
     if (const std::optional<double> number = number_in(label))
       numbers.moments.push_back({label, *number});
   }
-  if (numbers.moments.size() == labels.size()) return {numbers};
+  const std::vector<DateReading> readings = date_readings(labels);
+  if (readings.empty() && numbers.moments.size() == labels.size()) return {numbers};
 
   std::vector<Timeline> all;
-  for (const auto& [format, times] : date_readings(labels)) {
+  for (const auto& [format, times] : readings) {
     Timeline& dates = all.emplace_back(Timeline{.format = format});
     for (std::size_t i = 0; i < labels.size(); ++i)
       dates.moments.push_back({labels[i], Seconds(times[i].time_since_epoch()).count()});
@@ -113,16 +114,18 @@ std::optional<std::size_t> Timeline::first_gap(const Step& step) const {
 }
 
 std::string Timeline::label_after(std::size_t moment, std::int64_t steps, const Step& step) const {
-  const double from = moments[moment].time;
   const double distance = static_cast<double>(steps) * step.size;
-  if (!has_dates()) return fmt::format("{:.12g}", from + distance);
-  if (step.unit == Step::Unit::Seconds) return format_date(time_at(from + distance), format);
+  if (!has_dates()) return fmt::format("{:.12g}", moments[moment].time + distance);
+  // The calendar is that of the label's own time zone.
+  const auto [zone, offset] = zone_of(moments[moment].label);
+  const double from = moments[moment].time + Seconds(offset).count();
+  if (step.unit == Step::Unit::Seconds) return format_date(time_at(from + distance), format, zone);
   const calendar::year_month_day start = day_at(from);
   const calendar::year_month_day_last end =
       (start.year() / start.month() + calendar::months(std::llround(distance))) / calendar::last;
   const bool keeps_to_the_end = start == start.year() / start.month() / calendar::last;
   const calendar::day day = keeps_to_the_end ? end.day() : std::min(start.day(), end.day());
-  return format_date(calendar::sys_days(end.year() / end.month() / day), format);
+  return format_date(calendar::sys_days(end.year() / end.month() / day), format, zone);
 }
 
 }  // namespace ppl::spec

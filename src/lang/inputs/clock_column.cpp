@@ -1,0 +1,106 @@
+#include "lang/inputs/clock_column.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+#include <span>
+
+#include "data/dates.hpp"
+#include "lang/variables/join.hpp"
+#include "lang/variables/levels.hpp"
+#include "lang/variables/timeline.hpp"
+#include "ppl/log.hpp"
+
+namespace ppl::spec {
+namespace {
+
+/// From the least like a clock to the most.
+enum class Course : std::uint8_t { None, Shuffled, Rises, Falls };
+
+Course course_of(const Timeline& times) {
+  std::size_t rises = 0;
+  std::size_t falls = 0;
+  for (std::size_t i = 1; i < times.moments.size(); ++i) {
+    rises += times.moments[i].time > times.moments[i - 1].time ? 1 : 0;
+    falls += times.moments[i].time < times.moments[i - 1].time ? 1 : 0;
+  }
+  if (rises + 1 == times.moments.size()) return Course::Rises;
+  // Rows may share their dates, and several series may stand one below another.
+  const Timeline sorted = times.sorted();
+  const bool repeats = sorted.first_out_of_order().has_value();
+  if (falls > 0 && (rises == 0 || (repeats && times.has_dates() && falls > 2 * rises)))
+    return Course::Falls;
+  if (repeats || !times.has_dates()) return Course::None;
+  const Step step = sorted.shortest_step();
+  std::size_t single_steps = 0;
+  for (std::size_t i = 1; i < sorted.moments.size(); ++i)
+    single_steps += sorted.steps_to(i, step) == 1 ? 1 : 0;
+  return 2 * single_steps >= sorted.moments.size() ? Course::Shuffled : Course::None;
+}
+
+/// A column that the model does not use may be faulty, and is then no clock.
+Column text_of(const Table& table, const std::string& heading) {
+  const ThreadWarnings unused([](std::string_view) {});
+  try {
+    return table.read_text(heading);
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+std::pair<Course, ClockColumn> judged(const Annotations& along, const std::string& heading,
+                                      const PlateInfo& plate) {
+  constexpr auto of_numbers =
+      std::to_array<std::string_view>({"time", "timestamp", "date", "year", "week", "day"});
+  const bool may_be_numbers = std::ranges::count(of_numbers, plain_name(heading)) > 0;
+  const auto is_time = [&](const std::string& text) {
+    return (may_be_numbers && number_in(text)) || !date_readings({text}).empty();
+  };
+  const Column text = text_of(*along.table, heading);
+  const auto first =
+      std::span(text.categories).first(std::min<std::size_t>(text.categories.size(), 9));
+  if (2 * std::ranges::count_if(first, is_time) <= std::ssize(first)) return {};
+
+  ClockColumn column{heading};
+  for (const double code : text.values)
+    column.in_table.push_back(std::isnan(code) ? "" : text.categories[std::size_t(code)]);
+  column.times = column.in_table;
+  if (along.rows != plate.labels) {
+    const Positions places = positions_of(all_of(along.rows));
+    column.times.clear();
+    for (const std::string& label : all_of(plate.labels))
+      column.times.push_back(places.contains(label) ? column.in_table[places.at(label)] : "");
+  }
+  std::vector<Timeline> readings = Timeline::readings(column.times);
+  if (readings.empty()) {
+    Names valid;
+    for (const std::string& each : column.times) {
+      if (is_time(each)) valid.push_back(each);
+      if (!is_time(each) && !column.slip) column.slip = each;
+    }
+    if (valid.size() > 1) readings = Timeline::readings(valid);
+  }
+  std::vector<Course> courses(readings.size());
+  std::ranges::transform(readings, courses.begin(), course_of);
+  if (courses.empty()) return {};
+  return {
+      std::ranges::count(courses, Course::Rises) > 0 ? Course::Rises : std::ranges::max(courses),
+      std::move(column)};
+}
+
+}  // namespace
+
+std::optional<ClockColumn> find_clock(const Inputs& inputs, const PlateInfo& plate) {
+  std::map<Course, ClockColumn> firsts;
+  for (const Annotations& along : inputs.annotations) {
+    if (along.plate != plate.name) continue;
+    for (const std::string& heading : along.table->names()) {
+      if (!heading.empty() && heading != plate.name) firsts.insert(judged(along, heading, plate));
+    }
+  }
+  firsts.erase(Course::None);
+  return firsts.empty() ? std::nullopt : std::optional(firsts.rbegin()->second);
+}
+
+}  // namespace ppl::spec

@@ -1,0 +1,24 @@
+// The column that tells the time of a series whose rows are labelled by something else.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "lang/variables/inputs.hpp"
+
+namespace ppl::spec {
+
+struct ClockColumn {
+  std::string heading;
+  /// For each row of the plate, and for each row of the column's table. A gap is empty.
+  Names times;
+  Names in_table;
+  /// The first entry that is no time, if there is one.
+  std::optional<std::string> slip{};
+};
+
+/// Among the columns of dates, and those of numbers with a heading such as "year": one that runs
+/// backwards; or else one that increases; or else dates that would be a series if they were sorted.
+std::optional<ClockColumn> find_clock(const Inputs& inputs, const PlateInfo& plate);
+
+}  // namespace ppl::spec
