@@ -47,7 +47,12 @@ Decision decide(const Standing& now) {
   using Move = Decision::Move;
   const ChainDiagnostics& found = now.diagnostics;
   if (can_start_again(now) && !found.ridge) {
-    const double tolerated = now.total_work < cheap_work ? 0 : 1e-3;
+    // The smallest steps cost many times more, so they wait until the check itself is near to
+    // failing.
+    const bool is_last_resort = now.divergent_attempts + 2 == std::ssize(acceptances);
+    const double tolerated = now.total_work < cheap_work ? 0
+                             : is_last_resort ? 0.8 * ChainDiagnostics::most_divergent_share
+                                              : 1e-3;
     if (found.divergent_share() > tolerated && now.divergent_attempts + 1 < std::ssize(acceptances))
       return {Move::TakeSmallerSteps};
     if (found.r_hat.front().value > 1.1 && now.may_thin &&

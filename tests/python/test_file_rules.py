@@ -132,7 +132,9 @@ def test_one_modality_of_mudata(at_start, tmp_path):
     with h5py.File(tmp_path / "x.h5mu", "w") as file:
         file.attrs["encoding-type"] = "MuData"
         for name, value in {"rna": 1.0, "protein": 2.0}.items():
-            anndata.io.write_elem(file, f"mod/{name}", anndata.AnnData(np.full((1, 1), value)))
+            anndata.io.write_elem(
+                file.require_group("mod"), name, anndata.AnnData(np.full((1, 1), value))
+            )
     assert at_start(matrix("x.h5mu", 'modality = "protein"'))["r"] == 2
 
 

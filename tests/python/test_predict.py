@@ -20,6 +20,11 @@ y ~ Normal(a[county] + 3 * centred, 1)
 """
 
 
+def elpd(loo):
+    """ArviZ 1 has renamed it."""
+    return loo.elpd if hasattr(loo, "elpd") else loo.elpd_loo
+
+
 def summary(folder):
     return pd.read_csv(folder / "summary.csv", index_col="name")
 
@@ -52,7 +57,7 @@ def test_the_fitted_rows_are_predicted_with_their_log_likelihood(houses, ppl, tm
     pointwise = data.log_likelihood["y"]
     np.testing.assert_allclose(pointwise.sel(house=3), stats.norm.logpdf(5, level + 3), rtol=1e-4)
     assert data.posterior_predictive["y"].dims == ("chain", "draw", "house")
-    assert np.isfinite(arviz.loo(data).elpd_loo)
+    assert np.isfinite(elpd(arviz.loo(data)))
 
 
 def test_new_rows_keep_the_training_mean_and_need_no_outcome(houses, ppl, tmp_path):

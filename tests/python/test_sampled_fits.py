@@ -37,6 +37,9 @@ def test_the_files_agree_with_the_closed_form_and_with_arviz(fit):
     written = arviz.from_netcdf(results.folder / "posterior.nc")
     assert written.posterior["a"].shape == (4, 1000, 3)
     theirs = arviz.summary(written, round_to="none").loc[summary.index]
+    # ArviZ 1 has other tails by default.
+    tails = arviz.ess(written, method="tail", prob=(0.05, 0.95))
+    theirs["ess_tail"] = [float(tails["mu"]), *tails["a"].values]
     for column in ["mean", "sd", "ess_bulk", "ess_tail", "r_hat"]:
         assert summary[column].to_numpy() == approx(theirs[column].to_numpy(float), rel=1e-3)
 
