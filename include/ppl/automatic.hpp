@@ -70,6 +70,9 @@ struct Diagnostics {
   std::vector<Correction> corrections{};
   /// One entry for each latent, the worst first. Empty if the check was not made.
   std::vector<Understatement> understated{};
+  /// A latent along which the density does not fall off, because of a flat prior. The posterior is
+  /// then improper, and no other check is made. This one is made at any size.
+  std::optional<std::string> improper{};
 };
 
 }  // namespace ppl

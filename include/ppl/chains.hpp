@@ -58,8 +58,8 @@ struct ChainDiagnostics {
   std::vector<Finding> ess{};
   /// How far the draws after a divergence lie from the rest, in sds. Empty if there are none.
   std::vector<Finding> divergent{};
-  /// A latent with a flat prior that the others can follow to any distance, while the density stays
-  /// level. The posterior is then improper, or has no mean.
+  /// A latent with a flat prior that can go to any distance, while the density stays level. The
+  /// posterior is then improper, or has no mean.
   std::optional<Finding> ridge{};
 
   /// The least over all latents.

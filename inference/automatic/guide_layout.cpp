@@ -94,13 +94,14 @@ bool has_draws_or_inputs(const Tensor& value, FitEngine& fit) {
 }
 
 /// Undefined if the model cannot be traced in float64.
-Tensor log_joint_of(FitEngine& fit, const Coordinates& coordinates, const Tensor& point) {
+Tensor log_joint_of(FitEngine& fit, const Coordinates& coordinates, const Tensor& point,
+                    const NamedTensors& centres) {
   const Isolation isolation;
   const Scope batched(fit.minibatches());
   const Scope fed(fit.feeds());
   try {
     return log_joint_at(point, coordinates, fit.model(), fit.prior(), fit.options(),
-                        Seed(fit.options().seed, fit.stream(), DType::Float64))
+                        Seed(fit.options().seed, fit.stream(), DType::Float64), centres)
         .value;
   } catch (const Error&) {
     return {};  // The fit has traced the model before, so only the precision can be at fault.
@@ -150,12 +151,16 @@ std::optional<BatchedDensity> density_of(FitEngine& fit, const GuideLayout& layo
   const Index lanes = layout.normals.empty() ? lanes_for_point : most_lanes;
   if (BatchedDensity::least_cost(elements, fit.minibatches(), lanes) > most_elements)
     return std::nullopt;
+  return density_of(fit, layout.coordinates, {}, lanes);
+}
 
-  const Tensor point =
-      variable("a point", Role::Parameter, DType::Float64, {layout.coordinates.size});
-  const Tensor log_joint = log_joint_of(fit, layout.coordinates, point);
+std::optional<BatchedDensity> density_of(FitEngine& fit, const Coordinates& coordinates,
+                                         const NamedTensors& centres, Index lanes) {
+  const Tensor point = variable("a point", Role::Parameter, DType::Float64, {coordinates.size});
+  const Tensor log_joint = log_joint_of(fit, coordinates, point, centres);
   if (!log_joint.defined() || has_draws_or_inputs(log_joint, fit)) return std::nullopt;
-  BatchedDensity density(fit.machine(), fit.minibatches(), log_joint, point, elements, lanes);
+  BatchedDensity density(fit.machine(), fit.minibatches(), log_joint, point,
+                         fit.plain().traces.elements(), lanes);
   density.after_launch = [&fit](Index points) {
     fit.density_evaluations += points;
     if (fit.heartbeat) fit.heartbeat();

@@ -17,7 +17,11 @@ struct LogJoint {
 /// Traces `model` with its latents and params taken from `point`. `prior` is the model's starting
 /// trace, and `seed` serves any draws of the model's own. If a `Minibatches` handler is active, the
 /// value is that of one minibatch, scaled up to all rows.
+///
+/// For a site among `centres`, the point holds offsets from that value: one for each element, or
+/// one for all.
 LogJoint log_joint_at(const Tensor& point, const Coordinates& coordinates, const Model& model,
-                      const Trace& prior, FitOptions options, Seed seed);
+                      const Trace& prior, FitOptions options, Seed seed,
+                      const NamedTensors& centres = {});
 
 }  // namespace ppl

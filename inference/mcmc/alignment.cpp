@@ -7,8 +7,8 @@
 
 #include "effects/density.hpp"
 #include "graph/shapes.hpp"
+#include "inference/density/climb.hpp"
 #include "inference/guides/plates.hpp"
-#include "inference/mcmc/climb.hpp"
 #include "ppl/ops.hpp"
 
 namespace ppl::mcmc {
@@ -272,8 +272,9 @@ std::vector<Pivot> find_pivots(ChainDensity& density, const Matrix& draws) {
       group = larger;
     }
     if (group == SymmetryGroup::None) continue;
-    const Point peak =
-        climb(density, density.to_sampler(draws.rightCols(1)), Spread(density, draws).scales).point;
+    const Point peak = climb(density.as_function(), density.to_sampler(draws.rightCols(1)),
+                             Spread(density, draws).scales)
+                           .point;
     if (trial.has_separate_copies(density.to_model(peak.position)))
       pivots.push_back({number, group, components.weighted_features(draws, group)});
   }

@@ -119,4 +119,10 @@ Vector ChainDensity::likelihood_gradient(const Vector& position, const Vector& n
   return gradient;
 }
 
+Spread::Spread(ChainDensity& density, Matrix draws) {
+  for (auto draw : draws.colwise()) draw = density.to_sampler(draw);
+  centre = draws.rowwise().mean();
+  scales = standard_deviations(draws);
+}
+
 }  // namespace ppl::mcmc

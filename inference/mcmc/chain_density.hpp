@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <utility>
 
 #include "inference/mcmc/sampled_model.hpp"
 #include "inference/mcmc/trajectory.hpp"
@@ -49,6 +50,9 @@ class ChainDensity {
   double operator()(const Vector& position, Vector& gradient);
   /// Its density is -infinity if that or the gradient is not finite.
   Point at(Vector position);
+  DensityAt as_function() {
+    return [this](Vector position) { return at(std::move(position)); };
+  }
   void to_model(const Vector& position, std::span<double> draw);
   Vector to_model(const Vector& position);
   Vector to_sampler(const Vector& draw);
@@ -65,6 +69,14 @@ class ChainDensity {
   /// Where the gradient's two results lie in the arena, once it has run.
   std::vector<std::int64_t> offsets_;
   std::int64_t evaluations_ = 0;
+};
+
+/// The mean and the standard deviations of some draws, in the sampler's coordinates.
+struct Spread {
+  Spread(ChainDensity& density, Matrix draws);
+
+  Vector centre;
+  Vector scales;
 };
 
 }  // namespace ppl::mcmc

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "inference/mcmc/climb.hpp"
+#include "inference/density/climb.hpp"
 
 namespace ppl::mcmc {
 namespace {
@@ -22,7 +22,7 @@ constexpr double same_height = 1e-4;
 
 std::optional<Point> maximum_from(ChainDensity& density, const Vector& start,
                                   const Vector& scales) {
-  const auto [point, is_at_maximum] = climb(density, start, scales);
+  const auto [point, is_at_maximum] = climb(density.as_function(), start, scales);
   return is_at_maximum ? std::optional(point) : std::nullopt;
 }
 

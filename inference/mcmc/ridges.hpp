@@ -8,8 +8,8 @@
 
 namespace ppl::mcmc {
 
-/// A coordinate that the other latents can follow to any distance from the guide's `draws`, while
-/// the density stays level. The ridge may be curved, as that of a product is.
+/// A coordinate that can go to any distance from the guide's `draws`, while the density stays
+/// level.
 std::optional<Index> level_ridge(ChainDensity& density, const Matrix& draws, int most_walks);
 
 }  // namespace ppl::mcmc

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "data/draw_store.hpp"
+#include "inference/density/climb.hpp"
 #include "inference/mcmc/mass_matrix.hpp"
 
 namespace ppl::mcmc {
@@ -15,11 +16,7 @@ namespace ppl::mcmc {
 /// Returns the log density at a position, and fills in its gradient.
 using GradientFunction = std::function<double(const Vector& position, Vector& gradient)>;
 
-struct Point {
-  Vector position;
-  Vector gradient{};
-  double log_density = 0;
-};
+using Point = DensityPoint;
 
 struct Dynamics {
   const MassMatrix& mass;

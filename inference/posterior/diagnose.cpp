@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "inference/automatic/deterministic_advi.hpp"
 #include "inference/automatic/sample_average.hpp"
@@ -9,6 +10,7 @@
 #include "inference/density/metric.hpp"
 #include "inference/engine/engine.hpp"
 #include "inference/posterior/importance.hpp"
+#include "inference/posterior/propriety.hpp"
 
 namespace ppl {
 namespace {
@@ -92,6 +94,8 @@ std::optional<Vector> linear_response_sd(const HostGuide& guide, const BatchedDe
 }  // namespace
 
 Diagnostics diagnose(FitEngine& fit) {
+  if (std::optional<std::string> latent = improper_latent(fit))
+    return {.improper = std::move(latent)};
   const std::optional<GuideLayout> layout = guide_layout(fit, most_dense_unknowns);
   if (!layout || layout->normals.empty() || layout->has_point_latents) return {};
   const std::optional<BatchedDensity> density = density_of(fit, *layout, most_work / 100);

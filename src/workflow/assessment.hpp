@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "data/names.hpp"
@@ -38,6 +39,13 @@ struct Assessment {
   std::vector<Figure> r_hat{};
   std::vector<Figure> ess{};
 };
+
+inline std::string improper_in(const std::string& latent) {
+  return "the posterior is improper, or has no mean: its density stays level to any distance in " +
+         latent;
+}
+inline constexpr std::string_view remedy_for_improper =
+    "Give that a proper prior, or take out what the data cannot tell from it.";
 
 Assessment assess_guide(SVI& svi, const Outcome& outcome, const Outputs& outputs,
                         const FitSettings& settings);

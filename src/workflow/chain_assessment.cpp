@@ -42,12 +42,8 @@ std::string divergence_fault(const ChainDiagnostics& found, const Outputs& outpu
 }
 
 Names faults_of(const ChainDiagnostics& found, const Assessment& figures, const Outputs& outputs) {
-  if (found.ridge) {
-    return {
-        fmt::format("the posterior is improper, or has no mean: its density stays level along an "
-                    "endless ridge in {}",
-                    unconstrained_name(found.ridge->site, found.ridge->element, outputs))};
-  }
+  if (found.ridge)
+    return {improper_in(unconstrained_name(found.ridge->site, found.ridge->element, outputs))};
   Names faults;
   if (found.disagree()) {
     faults.push_back("the chains disagree, with a high R-hat for " +
@@ -73,8 +69,7 @@ std::string remedy_for(const ChainDiagnostics& found, const Assessment& figures,
                        const FitSettings& settings) {
   constexpr double hopeless_r_hat = 1.1;
   constexpr int short_warmup = 150;
-  if (found.ridge)
-    return "Give that a proper prior, or take out what the data cannot tell from it.";
+  if (found.ridge) return std::string(remedy_for_improper);
   if (settings.warmup.value_or(short_warmup) < short_warmup)
     return R"(The warm-up was short; leave out "warmup", and the fit chooses it.)";
   if (found.diverge() || found.miss_energies()) {

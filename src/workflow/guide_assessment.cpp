@@ -121,6 +121,9 @@ Assessment assess_guide(SVI& svi, const Outcome& outcome, const Outputs& outputs
       assessment.advice.emplace_back("The memory budget has no room for the diagnostics.");
     }
   }
+  if (found.improper) {
+    return {{Reliability::Poor, improper_in(*found.improper)}, {std::string(remedy_for_improper)}};
+  }
   assessment.trust = trust_in(found, outputs);
   if (outcome.verdict.has_corrected_intervals) {
     assessment.trust.reason =

@@ -122,6 +122,44 @@ def test_a_product_of_flat_latents_is_called_improper(case, seed):
     assert results.reliability == "poor" and "improper" in said
 
 
+@pytest.mark.parametrize("method", ["auto", "nuts", "svi"])
+@pytest.mark.parametrize(
+    ("prior", "reliability"),
+    [
+        ("nu ~ HalfFlat()", "poor"),
+        ("log_nu ~ Flat()\nnu = exp(log_nu)", "poor"),
+        ("nu ~ HalfCauchy(5)", "good"),
+    ],
+)
+def test_and_so_is_a_plateau_far_below_the_mode(fit, csv, prior, reliability, method):
+    csv("t", y=np.random.default_rng(0).standard_t(2, size=300))
+    model = prior + "\nm ~ Flat()\ny ~ StudentT(nu, m, 1)"
+    results = Results(fit(table("t", "row") + code(model), "--method", method))
+    assert results.reliability == reliability
+
+
+@pytest.mark.parametrize("batch", ["", "plates.row.batch = 1000\n"])
+@pytest.mark.parametrize(
+    ("priors", "mean", "is_proper"),
+    [
+        ("u[g] ~ Normal(0, 1)", "a + b + u[g]", False),
+        ("u[g] ~ Normal(0, 1)", "a * x + b * 2 * x + u[g]", False),
+        ("u[g] ~ Normal(0, 1)", "a * b * x + u[g]", False),
+        ("u[g] ~ Normal(a, 1)", "b + u[g]", False),
+        ("u[g] ~ Flat()", "a + b * x + u[g]", False),
+        ("u[g] ~ Normal(0, 1)", "a + b * (2000 + x) + u[g]", True),
+    ],
+)
+def test_a_large_guide_is_checked_for_propriety(fit, csv, priors, mean, is_proper, batch):
+    rng = np.random.default_rng(0)
+    g, x = np.repeat(np.arange(1000), 5), rng.normal(size=5000)
+    csv("t", g=g, x=x, y=x + rng.normal(size=1000)[g] + rng.normal(size=5000))
+    model = f"a ~ Flat()\nb ~ Flat()\n{priors}\ny ~ Normal({mean}, 1)"
+    spec = table("t", "row") + batch + code(model)
+    results = Results(fit(spec, "--method", "svi", "--guide", "structured"))
+    assert results.reliability == ("approximate" if is_proper else "poor")
+
+
 def test_a_long_ridge_that_ends_is_not(fit, csv):
     x = 2000 + np.arange(20) / 1000
     csv("t", x=x, y=np.sin(np.arange(20)))

@@ -1,23 +1,17 @@
-#include "inference/mcmc/climb.hpp"
+#include "inference/density/climb.hpp"
 
 #include <cmath>
 
 #include "inference/optimizers/lbfgs.hpp"
 
-namespace ppl::mcmc {
+namespace ppl {
 
-Spread::Spread(ChainDensity& density, Matrix draws) {
-  for (auto draw : draws.colwise()) draw = density.to_sampler(draw);
-  centre = draws.rowwise().mean();
-  scales = standard_deviations(draws);
-}
-
-Climb climb(ChainDensity& density, const Vector& start, const Vector& scales) {
+Climb climb(const DensityAt& at, const Vector& start, const Vector& scales) {
   constexpr int most_moves = 100;
-  const Index size = density.size();
-  Point point;
+  const Index size = start.size();
+  DensityPoint point;
   const Lbfgs::Evaluate evaluate = [&](Lbfgs::Point& trial) {
-    point = density.at(start + scales.cwiseProduct(Eigen::Map<Vector>(trial.x.data(), size)));
+    point = at(start + scales.cwiseProduct(Eigen::Map<Vector>(trial.x.data(), size)));
     trial.loss = -point.log_density;
     Eigen::Map<Vector>(trial.gradient.data(), size) = -scales.cwiseProduct(point.gradient);
   };
@@ -30,4 +24,4 @@ Climb climb(ChainDensity& density, const Vector& start, const Vector& scales) {
   return {point, has_stopped && scales.cwiseProduct(point.gradient).norm() < 1e-2};
 }
 
-}  // namespace ppl::mcmc
+}  // namespace ppl
