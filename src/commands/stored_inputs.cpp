@@ -64,6 +64,11 @@ void store_genes(const hdf5::Group& group, const GeneLabels& genes) {
   }
   store_labels(group.create_group("ids"), std::move(ids).finish());
   store_labels(group, std::move(labels).finish());
+  write_each(group, "lists", genes.lists(), [](const hdf5::Group& own, const Labels& list) {
+    const std::set<std::string> repeats = LabelsBuilder::repeats_of(list);
+    store_labels(own, list);
+    store_labels(own.create_group("repeats"), Labels(Names(repeats.begin(), repeats.end())));
+  });
 }
 
 GeneLabels load_genes(const hdf5::Group& group) {
@@ -72,7 +77,14 @@ GeneLabels load_genes(const hdf5::Group& group) {
   if (ids.size() != labels.size()) group.fail("its ids and its labels differ in number");
   std::map<std::string, std::string> by_id;
   for (std::size_t i = 0; i < ids.size(); ++i) by_id[ids[i]] = labels[i];
-  return GeneLabels(std::move(by_id));
+  std::vector<Labels> lists;
+  if (group.has("lists")) {
+    read_each(group, "lists", [&](const hdf5::Group& own) {
+      const Names repeats = all_of(load_labels(own.group("repeats")));
+      lists.push_back(with_repeats(all_of(load_labels(own)), {repeats.begin(), repeats.end()}));
+    });
+  }
+  return {std::move(by_id), std::move(lists)};
 }
 
 void store_plates(const hdf5::Group& group, const PlateIds& plates) {
@@ -301,7 +313,7 @@ void store_inputs(const hdf5::Group& group, const Inputs& inputs) {
       write_count(own, "step_unit", static_cast<std::int64_t>(plate.stacked_step->unit));
       write_reals(own, "step", {plate.stacked_step->size});
     }
-    if (!plate.genes.by_id().empty()) store_genes(own.create_group("genes"), plate.genes);
+    if (!plate.genes.lists().empty()) store_genes(own.create_group("genes"), plate.genes);
   });
   const std::vector<std::pair<std::string, Names>> tables(inputs.columns.begin(),
                                                           inputs.columns.end());

@@ -8,6 +8,7 @@
 
 #include "data/labels.hpp"
 #include "data/text_column.hpp"
+#include "ppl/error.hpp"
 
 namespace ppl {
 namespace {
@@ -55,6 +56,20 @@ Names ids_in(const Table& genes, const Labels& labels) {
   return {};
 }
 
+/// Only their order tells the copies of a symbol apart, and that may differ between lists.
+void check_copies_can_be_paired(const Labels& earlier, const Labels& labels,
+                                const std::string& file) {
+  std::set<std::string> repeats = LabelsBuilder::repeats_of(earlier);
+  repeats.merge(LabelsBuilder::repeats_of(labels));
+  if (repeats.empty() || earlier == labels) return;
+  for (const std::string& symbol : repeats) {
+    if (!earlier.find(symbol) || !labels.find(symbol)) continue;
+    throw Error(fmt::format(
+        R"(the columns of {} differ from those read before, and nothing tells which of the columns called "{}" is which. Give each a name of its own in every file, or give the files ids for their genes, as "gene_ids")",
+        file, symbol));
+  }
+}
+
 }  // namespace
 
 std::shared_ptr<const Table> table_of_gene_ids(std::string file, const Names& ids) {
@@ -77,10 +92,16 @@ Labels labels_from(const Table& genes, std::string column, const Labels& labels)
   return Labels(all);
 }
 
-Labels GeneLabels::matched(const Labels& labels, const Table* genes) {
-  const Names ids = genes != nullptr && !labels.is_numbered() ? ids_in(*genes, labels) : Names();
+Labels GeneLabels::matched(const Labels& labels, const Table* genes, const std::string& file) {
+  if (labels.is_numbered()) return labels;
+  const Names ids = genes != nullptr ? ids_in(*genes, labels) : Names();
   const auto is_known = [&](const std::string& id) { return by_id_.contains(id); };
-  if (ids.empty() || (!by_id_.empty() && std::ranges::none_of(ids, is_known))) return labels;
+  const bool shares_ids = std::ranges::any_of(ids, is_known);
+  for (const Labels& earlier : lists_) {
+    if (!shares_ids) check_copies_can_be_paired(earlier, labels, file);
+  }
+  if (std::ranges::count(lists_, labels) == 0) lists_.push_back(labels);
+  if (ids.empty() || (!by_id_.empty() && !shares_ids)) return labels;
 
   std::set<std::string> taken;
   for (const auto& [id, label] : by_id_) taken.insert(label);
@@ -92,7 +113,18 @@ Labels GeneLabels::matched(const Labels& labels, const Table* genes) {
     }
     result[i] = by_id_.at(ids[i]);
   }
-  return Labels(result);
+  return with_repeats(result, LabelsBuilder::repeats_of(labels));
+}
+
+std::shared_ptr<const Table> GeneLabels::ids_of(const Labels& labels, std::string file) const {
+  std::map<std::string, std::string> by_label;
+  for (const auto& [id, label] : by_id_) by_label[label] = id;
+  Names ids = labels.slice(0, labels.size());
+  for (std::string& each : ids) {
+    if (!by_label.contains(each)) return nullptr;
+    each = by_label.at(each);
+  }
+  return table_of_gene_ids(std::move(file), ids);
 }
 
 }  // namespace ppl

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "data/names.hpp"
 #include "ppl/table.hpp"
@@ -28,15 +29,23 @@ Labels labels_from(const Table& genes, std::string column, const Labels& labels)
 class GeneLabels {
  public:
   GeneLabels() = default;
-  explicit GeneLabels(std::map<std::string, std::string> by_id) : by_id_(std::move(by_id)) {}
+  GeneLabels(std::map<std::string, std::string> by_id, std::vector<Labels> lists)
+      : by_id_(std::move(by_id)), lists_(std::move(lists)) {}
 
-  /// The `labels` of another file's genes, changed to agree with those so far. They stay as they
-  /// are if `genes`, the file's table of them, is null or has no ids of the same kind.
-  Labels matched(const Labels& labels, const Table* genes);
+  /// The `labels` of the genes of another `file`, changed to agree with those so far. They stay as
+  /// they are if `genes`, the file's table of them, is null or has no ids of the same kind. A
+  /// repeated symbol is then an error, unless the files that have it list the very same genes.
+  Labels matched(const Labels& labels, const Table* genes, const std::string& file);
+  /// A table of the ids of genes with these `labels`, or null if some have none.
+  std::shared_ptr<const Table> ids_of(const Labels& labels, std::string file) const;
+
   const std::map<std::string, std::string>& by_id() const { return by_id_; }
+  /// The different lists of labels that the files have had.
+  const std::vector<Labels>& lists() const { return lists_; }
 
  private:
   std::map<std::string, std::string> by_id_;
+  std::vector<Labels> lists_;
 };
 
 }  // namespace ppl

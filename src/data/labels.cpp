@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <set>
 #include <span>
 #include <unordered_map>
 #include <utility>
@@ -25,6 +26,7 @@ struct Labels::Store {
   Spool text{"labels", memory_limit};
   /// Where each label begins in `text`, and where the last one ends.
   Spool offsets{"labels", memory_limit};
+  std::set<std::string> repeats{};
 };
 
 Labels::Labels(const std::vector<std::string>& labels) {
@@ -101,7 +103,8 @@ void LabelsBuilder::add(std::string_view text) {
   ++size_;
 }
 
-Labels LabelsBuilder::finish() && {
+Labels LabelsBuilder::finish(std::set<std::string> repeats) && {
+  store_->repeats = std::move(repeats);
   store_->text.seal();
   store_->offsets.seal();
   Labels labels;
@@ -110,7 +113,18 @@ Labels LabelsBuilder::finish() && {
   return labels;
 }
 
-std::vector<std::string> make_unique_labels(std::vector<std::string> labels) {
+std::set<std::string> LabelsBuilder::repeats_of(const Labels& labels) {
+  return labels.is_numbered() ? std::set<std::string>() : labels.store_->repeats;
+}
+
+Labels with_repeats(const std::vector<std::string>& labels, std::set<std::string> repeats) {
+  LabelsBuilder builder;
+  for (const std::string& label : labels) builder.add(label);
+  return std::move(builder).finish(std::move(repeats));
+}
+
+Labels make_unique_labels(std::vector<std::string> labels) {
+  std::set<std::string> repeats;
   // Every name in use, with the next suffix to try for it; 0 until its first copy has gone by.
   std::unordered_map<std::string, int> next_suffix;
   for (std::string& label : labels) next_suffix.emplace(label = as_label(label), 0);
@@ -121,13 +135,14 @@ std::vector<std::string> make_unique_labels(std::vector<std::string> labels) {
       continue;
     }
     const std::string stem = label;
+    repeats.insert(stem);
     while (!next_suffix.emplace(label, 1).second) label = fmt::format("{}-{}", stem, suffix++);
   }
-  return labels;
+  return with_repeats(labels, std::move(repeats));
 }
 
 Labels make_unique_labels(const Labels& labels) {
-  return labels.is_numbered() ? labels : Labels(make_unique_labels(labels.slice(0, labels.size())));
+  return labels.is_numbered() ? labels : make_unique_labels(labels.slice(0, labels.size()));
 }
 
 std::string plain_name(std::string_view name) {

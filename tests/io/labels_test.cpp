@@ -41,8 +41,8 @@ TEST_CASE("many labels leave memory") {
 }
 
 TEST_CASE("repeats are numbered, passing over names that are taken") {
-  CHECK(make_unique_labels({"a", "b", "a", "a"}) == Strings{"a", "b", "a-1", "a-2"});
-  CHECK(make_unique_labels({"a", "a", "a-1", "a-1"}) == Strings{"a", "a-2", "a-1", "a-1-1"});
+  CHECK(make_unique_labels({"a", "b", "a", "a"}) == Labels({"a", "b", "a-1", "a-2"}));
+  CHECK(make_unique_labels({"a", "a", "a-1", "a-1"}) == Labels({"a", "a-2", "a-1", "a-1-1"}));
 }
 
 }  // namespace

@@ -54,6 +54,36 @@ def test_and_so_they_are_in_a_prediction_from_a_file_or_from_memory(fit, tmp_pat
     assert by_id.labelled("r").coords["gene"] == IDS
 
 
+@pytest.fixture
+def symbols_alone(tmp_path):
+    (tmp_path / "a.csv").write_text("cell,TBCE,TBCE,CD4\na1,1000,2,50\n")
+    (tmp_path / "same.csv").write_text("cell,TBCE,TBCE,CD4\nb1,1000,2,50\n")
+    (tmp_path / "turned.csv").write_text("cell,CD4,TBCE,TBCE\nb1,50,2,1000\n")
+    (tmp_path / "one.csv").write_text("cell,TBCE,CD4\nb1,2,50\n")
+
+
+@pytest.mark.usefixtures("symbols_alone")
+@pytest.mark.parametrize("other", ["turned.csv", "one.csv"])
+def test_without_ids_they_are_paired_only_in_equal_lists(fit, tmp_path, ppl, other):
+    folder = fit(matrix("counts", '["a.csv", "same.csv"]') + code(RATES))
+    assert Results(folder)["r"] == approx(np.array([2001, 5, 101]) / 2.001, rel=0.05)
+    refusal = 'which of the columns called "TBCE" is which'
+    with pytest.raises(ppl_svi.Error, match=refusal):
+        ppl_svi.load(folder).predict({"counts": tmp_path / other})
+    joined = matrix("counts", '"a.csv"') + matrix("more", f'"{other}"', "spot")
+    for data in (matrix("counts", f'["a.csv", "{other}"]'), joined):
+        (tmp_path / "two.toml").write_text(data + 'plates.gene.join = "inner"\n' + code(RATES))
+        assert refusal in ppl("plan", "two.toml", status=2).stderr
+
+
+@pytest.mark.usefixtures("files")
+def test_stacked_files_with_different_genes_keep_their_ids(fit, tmp_path):
+    cells([1, 0], "c").write_h5ad(tmp_path / "c.h5ad")
+    spec = matrix("counts", '["a.h5ad", "c.h5ad"]') + 'plates.gene.join = "inner"\n' + code(RATES)
+    predicted = ppl_svi.load(fit(spec)).predict({"counts": tmp_path / "b.h5ad"})
+    assert predicted.log_likelihood("counts").mean() > -5
+
+
 @pytest.mark.parametrize(
     ("column", "labels"),
     [

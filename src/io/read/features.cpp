@@ -59,7 +59,7 @@ Columns select_features(const Features& features, const ReadOptions& options,
     throw Error(
         fmt::format(R"({}: genome "{}" has no features of type "{}")", location, genome, type));
   }
-  return {Labels(make_unique_labels(std::move(labels))), std::move(places)};
+  return {make_unique_labels(std::move(labels)), std::move(places)};
 }
 
 std::shared_ptr<const Table> kept_gene_ids(const std::vector<std::string>& ids, const Columns& kept,

@@ -57,6 +57,7 @@ Names names_of(const Paths& files) {
 /// The columns of the stacked matrix, in the order of their first appearance.
 Labels columns_of(const std::vector<LabelledMatrix>& outlines, Lacking lacking) {
   Names all;
+  std::set<std::string> repeats;
   std::map<std::string, std::size_t> files_with;
   for (const LabelledMatrix& each : outlines) {
     const LabelledMatrix& first = outlines.front();
@@ -71,13 +72,14 @@ Labels columns_of(const std::vector<LabelledMatrix>& outlines, Lacking lacking) 
     for (const std::string& label : each.columns.slice(0, each.columns.size())) {
       if (files_with[label]++ == 0) all.push_back(label);
     }
+    repeats.merge(LabelsBuilder::repeats_of(each.columns));
   }
   const auto is_lacking = [&](const std::string& label) {
     return files_with.at(label) < outlines.size();
   };
   const auto first = std::ranges::find_if(all, is_lacking);
   if (first == all.end()) return outlines.front().columns;
-  if (lacking == Lacking::LeaveGaps) return Labels(all);
+  if (lacking == Lacking::LeaveGaps) return with_repeats(all, repeats);
   const auto lacks = [&](const LabelledMatrix& each) { return !each.columns.find(*first); };
   const std::string cause =
       fmt::format(R"({} of the {} columns are not in every file; {} lacks "{}")",
@@ -90,7 +92,7 @@ Labels columns_of(const std::vector<LabelledMatrix>& outlines, Lacking lacking) 
         (all.empty() ? "" : R"(. Give their plate join = "inner", which drops them, or "outer")"));
   }
   warn(cause + ". They are left out");
-  return Labels(all);
+  return with_repeats(all, repeats);
 }
 
 /// Collects the rows of one file after another under the same columns.
@@ -194,7 +196,7 @@ LabelledMatrix read_stacked(const Paths& files, const ReadOptions& options, Lack
     ReadOptions one_row = options;
     one_row.rows = {0, 1};
     LabelledMatrix& outline = outlines.emplace_back(read_file(file, one_row, Gaps::Keep));
-    outline.columns = genes.matched(outline.columns, outline.column_table.get());
+    outline.columns = genes.matched(outline.columns, outline.column_table.get(), file.string());
     if (outline.data.info().layout == Layout::Sparse) layout = Layout::Sparse;
     outline.data = outlines.front().data;  // Each would hold a scratch file open.
     parts.push_back({names[parts.size()], outline.rows.size(), outline.row_table});
@@ -218,7 +220,8 @@ LabelledMatrix read_stacked(const Paths& files, const ReadOptions& options, Lack
           leader.origin,
           stacker.gaps(),
           stacked_table(std::move(parts)),
-          columns == leader.columns ? leader.column_table : nullptr};
+          columns == leader.columns ? leader.column_table
+                                    : genes.ids_of(columns, leader.origin.file.string())};
 }
 
 }  // namespace ppl::io

@@ -223,11 +223,11 @@ std::vector<JoinSide> InputsBuilder::join_sides(PlateId plate, bool declared) {
       const PlateId own = *inputs.find_plate(data.dims[axis]);
       if (inputs.plates[own].base != plate) continue;
       if (!from_zero && entry.counts_from_zero(axis)) from_zero = all.size();
-      const Labels labels =
-          axis == 1 ? inputs.plates[plate].genes.matched(entry.axes()[1], entry.table_along(1))
-                    : entry.axes()[axis];
-      all.push_back(
-          {fmt::format("\"{}\"", data.name), data.place, labels, &selections_[{data.name, own}]});
+      const std::string name = fmt::format("\"{}\"", data.name);
+      const Labels labels = axis != 1 ? entry.axes()[axis] : blaming(data.place, [&] {
+        return inputs.plates[plate].genes.matched(entry.axes()[1], entry.table_along(1), name);
+      });
+      all.push_back({name, data.place, labels, &selections_[{data.name, own}]});
     }
     if (all.size() == first + 2) share_labels(all[first].labels, all.back().labels);
   }
