@@ -11,21 +11,23 @@
 #include "distributions/matrices.hpp"
 #include "graph/reference.hpp"
 #include "graph/shapes.hpp"
+#include "ppl/eval.hpp"
 
 namespace ppl {
 namespace {
 
 constexpr std::int64_t deepest_check = 48;
-constexpr std::int64_t largest_check = 1 << 16;
+/// Beyond this many elements, compiling a check is quicker than the reference evaluator.
+constexpr std::int64_t largest_plain_check = 1 << 16;
 constexpr std::int64_t longest_checked_loop = 32;
 
-/// Whether the reference evaluator, which is slow, can compute it now and at little cost.
+/// Whether it can be computed now, and at no more cost than reading its data.
 bool is_quick_to_know(const Tensor& x) {
   if (x->op == Op::Variable || (x->op == Op::Elementwise && is_draw(x->fn()))) return false;
   if (x->op == Op::Scan) return x->body().steps.size <= longest_checked_loop;
   const auto varies = [](const Axis& axis) { return axis.extent != nullptr; };
-  const std::int64_t terms = x->op == Op::Matmul ? x->inputs[0].size(-1) : 1;
-  return x.size() * terms <= largest_check && std::ranges::none_of(x.shape(), varies);
+  const std::int64_t terms = x->op == Op::Matmul ? x.size() * x->inputs[0].size(-1) : 0;
+  return terms <= largest_plain_check && std::ranges::none_of(x.shape(), varies);
 }
 
 /// One way of leaving a support: what a value must be, and what it has.
@@ -132,7 +134,10 @@ std::optional<Breach> breach_of(const Tensor& value, const Support& support) {
 
 bool known_false(const Tensor& condition) {
   if (condition->depth > deepest_check) return false;
-  if (!std::ranges::all_of(topological_order({condition}), is_quick_to_know)) return false;
+  const Tensors nodes = topological_order({condition});
+  if (!std::ranges::all_of(nodes, is_quick_to_know)) return false;
+  if (std::ranges::any_of(nodes, [](const Tensor& x) { return x.size() > largest_plain_check; }))
+    return item(eval({max(where(condition, 0, 1))}, {.threads = 1, .device = "cpu"}).front()) > 0;
   return std::ranges::count(reference::evaluate({condition}).front(), 0.0) > 0;
 }
 

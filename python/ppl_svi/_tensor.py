@@ -21,6 +21,21 @@ from ._terms import Object, invoke
 TensorLike: TypeAlias = Union["Tensor", ArrayLike, Sequence["TensorLike"]]
 Axes: TypeAlias = int | Sequence[int] | None
 
+#: NumPy's summaries of data, with or without "nan" before them. A prediction keeps their values.
+_STATISTICS = {
+    "sum",
+    "mean",
+    "std",
+    "var",
+    "min",
+    "max",
+    "median",
+    "quantile",
+    "percentile",
+    "ptp",
+    "average",
+}
+
 #: NumPy's and SciPy's names that differ from the catalogue's.
 _RENAMED = {
     "absolute": "abs", "fabs": "abs", "arctan": "atan", "true_divide": "divide", "amax": "max",
@@ -70,7 +85,11 @@ def _dispatch(function: Any, arguments: Sequence[Any], keywords: dict[str, Any])
         return invoke(f"{owner}.{name}".lstrip("."), *arguments, **keywords)
     purpose = f"ppl has no {function.__name__} of its own, so write it with the functions it has"
     plain = {key: _computed(each, purpose) for key, each in keywords.items()}
-    return function(*_computed(arguments, purpose), **plain)
+    result = function(*_computed(arguments, purpose), **plain)
+    if name.removeprefix("nan") in _STATISTICS and isinstance(arguments[0], Tensor):
+        fitted = invoke("_statistic", name, arguments[0], result)
+        return result if fitted is None else np.asarray(fitted)[()]
+    return result
 
 
 class Tensor(_members.Tensor):

@@ -10,6 +10,7 @@
 #include "effects/stack.hpp"
 #include "lang/lower/guide.hpp"
 #include "ppl/eval.hpp"
+#include "ppl/log.hpp"
 #include "ppl/ops.hpp"
 
 namespace ppl::spec {
@@ -41,6 +42,38 @@ bool is_as_fitted(PlateId plate, const Inputs& inputs, const Inputs& fitted) {
   });
 }
 
+/// The plates of the data whose rows are new, and the same plates as they were fitted.
+std::vector<std::pair<const PlateInfo*, const PlateInfo*>> replaced_plates(const Inputs& inputs,
+                                                                           const Inputs& fitted) {
+  std::vector<std::pair<const PlateInfo*, const PlateInfo*>> plates;
+  for (PlateId id = 0; std::cmp_less(id, inputs.plates.size()); ++id) {
+    const PlateInfo& data = inputs.plates[id];
+    const auto old = std::ranges::find(fitted.plates, data.name, &PlateInfo::name);
+    if (data.rows == PlateInfo::Rows::Replaced && old != fitted.plates.end() &&
+        !is_as_fitted(id, inputs, fitted))
+      plates.emplace_back(&data, &*old);
+  }
+  return plates;
+}
+
+/// A statistic over the rows, such as the mean that centres a predictor, stays that of the fit.
+void keep_statistics(const Survey& before, const Inputs& inputs, const Inputs& fitted,
+                     traced::Tracing& fresh) {
+  for (const auto& [data, old] : replaced_plates(inputs, fitted)) {
+    for (const auto& [occurrence, aggregate] : before.found.aggregates) {
+      if (!aggregate.lengths.contains(old->size())) continue;
+      if (aggregate.statistic) {
+        fresh.fitted_statistics[occurrence] = *aggregate.statistic;
+      } else if (occurrence.second == 0) {
+        warn(
+            fmt::format("{} starts afresh on the new rows, and knows nothing of the fitted ones; "
+                        "to go on from those, write the model as model code",
+                        occurrence.first));
+      }
+    }
+  }
+}
+
 /// The plates of the function that have new rows.
 struct NewRows {
   std::set<std::string> plates;
@@ -55,15 +88,10 @@ NewRows new_rows(const Survey& before, const Survey& now, const Inputs& inputs,
   NewRows rows;
   Names replaced;
   std::set<std::int64_t> growths;
-  for (PlateId id = 0; std::cmp_less(id, inputs.plates.size()); ++id) {
-    const PlateInfo& data = inputs.plates[id];
-    const auto old = std::ranges::find(fitted.plates, data.name, &PlateInfo::name);
-    if (data.rows != PlateInfo::Rows::Replaced || old == fitted.plates.end() ||
-        is_as_fitted(id, inputs, fitted))
-      continue;
-    replaced.push_back(data.name);
-    growths.insert(data.size() - old->size());
-    if (data.size() == old->size() && data.size() > 1) rows.same_lengths.insert(data.size());
+  for (const auto& [data, old] : replaced_plates(inputs, fitted)) {
+    replaced.push_back(data->name);
+    growths.insert(data->size() - old->size());
+    if (data->size() == old->size() && data->size() > 1) rows.same_lengths.insert(data->size());
   }
   for (const PlateNote& plate : now.found.plates) {
     const PlateNote* old = before.find_plate(plate.name);
@@ -181,6 +209,7 @@ FunctionContinuation function_continuation(const Spec& spec, const Inputs& input
   const BoundFunction old(fitted.spec(), fitted.inputs);
   const Survey before = old.survey();
   BoundFunction fresh(spec, inputs, &fitted.inputs);
+  keep_statistics(before, inputs, fitted.inputs, fresh.given);
   const NewRows rows = new_rows(before, fresh.survey(), inputs, fitted.inputs);
   const std::set<std::string>& new_plates = rows.plates;
   fresh.given.with_new_rows = new_plates;

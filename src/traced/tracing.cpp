@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <climits>
 #include <utility>
 
+#include "graph/origin.hpp"
 #include "lang/variables/join.hpp"
 #include "lang/variables/selection.hpp"
 
@@ -14,6 +16,15 @@ namespace {
 std::shared_ptr<Tracing>& thread_tracing() {
   thread_local std::shared_ptr<Tracing> tracing;
   return tracing;
+}
+
+Tracing::Occurrence next_occurrence(const std::string& function, const Tracing& tracing) {
+  const std::string line = to_string(users_line({}));
+  Tracing::Occurrence key{line.empty() ? function : function + " at " + line, 0};
+  const auto after = tracing.aggregates.upper_bound({key.first, INT_MAX});
+  if (after != tracing.aggregates.begin() && std::prev(after)->first.first == key.first)
+    key.second = std::prev(after)->first.second + 1;
+  return key;
 }
 
 }  // namespace
@@ -74,6 +85,22 @@ std::optional<std::vector<std::int64_t>> Tracing::positions_of(const Labels& lab
 
 void Tracing::note_minibatch(const Plate& plate, const Tensor& part) {
   if (plate.subsampled()) minibatches[plate.name()].push_back(part);
+}
+
+std::optional<Quantity> Tracing::note_statistic(const std::string& function, const Shape& data,
+                                                const Quantity& result) {
+  const Occurrence key = next_occurrence(function, *this);
+  Aggregate& aggregate = aggregates[key];
+  for (const Axis& axis : data) aggregate.lengths.insert(axis.size);
+  for (const Axis& axis : result.shape()) aggregate.lengths.erase(axis.size);
+  // A total may be meant as that of the rows at hand, as in the trials of a multinomial.
+  if (!function.ends_with("sum") && function != "logsumexp") aggregate.statistic = result;
+  const auto fitted = fitted_statistics.find(key);
+  return fitted != fitted_statistics.end() ? std::optional(fitted->second) : std::nullopt;
+}
+
+void Tracing::note_series(const std::string& function, std::int64_t length) {
+  aggregates[next_occurrence(function, *this)].lengths = {length};
 }
 
 const std::shared_ptr<Tracing>& current_tracing() { return thread_tracing(); }

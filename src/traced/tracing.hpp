@@ -7,6 +7,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "traced/quantity.hpp"
@@ -26,7 +27,18 @@ struct PlateNote {
 /// What a plate with new rows is called, so that it differs from the one that was fitted.
 inline std::string new_rows_of(const std::string& plate) { return plate + " (new)"; }
 
+/// A step of the function that takes in all the elements along some axis.
+struct Aggregate {
+  /// The lengths of those axes.
+  std::set<std::int64_t> lengths;
+  /// For a statistic of data, such as a mean, which new rows can take from the fitted ones.
+  std::optional<Quantity> statistic{};
+};
+
 struct Tracing {
+  /// An aggregate's name, as in "mean at model.py:12", and how many of that name came before it.
+  using Occurrence = std::pair<std::string, int>;
+
   /// Notes the plate, and makes it as the fit wants it.
   Plate declare(PlateNote plate);
   /// Notes that a plate lies along one of the data's, unless it is known to lie along another.
@@ -38,6 +50,12 @@ struct Tracing {
   std::optional<std::vector<std::int64_t>> positions_of(const Labels& labels,
                                                         std::int64_t size) const;
   void note_minibatch(const Plate& plate, const Tensor& part);
+  /// Notes that `function` made `result` from data of that shape. Returns the statistic of the fit
+  /// in its place, if there is one.
+  std::optional<Quantity> note_statistic(const std::string& function, const Shape& data,
+                                         const Quantity& result);
+  /// Notes a running total or a scan along so many steps.
+  void note_series(const std::string& function, std::int64_t length);
 
   // Given by the fit.
   /// Nothing outside a fit, where no precision is imposed.
@@ -46,6 +64,8 @@ struct Tracing {
   /// By the name of a plate of the function or of the data. They overrule the function's own.
   std::map<std::string, std::int64_t> batches{};
   std::set<std::string> with_new_rows{};
+  /// By the keys of `aggregates`.
+  std::map<Occurrence, Quantity> fitted_statistics{};
 
   // Found as the function runs.
   std::vector<PlateNote> plates{};
@@ -57,6 +77,7 @@ struct Tracing {
   std::map<std::string, Tensors> minibatches{};
   /// The plates by whose scale the function may weigh its sites itself.
   std::set<std::string> scaled_by_hand{};
+  std::map<Occurrence, Aggregate> aggregates{};
   /// Whether rounding a constant to float32 erased its variation.
   bool is_blurred = false;
 };

@@ -99,6 +99,37 @@ def test_missing_outcomes_add_nothing_and_new_rows_need_none():
     np.testing.assert_allclose(new.mean("y"), [130 / 11, 260 / 11], rtol=0.03)
 
 
+@pytest.mark.parametrize("centre", [np.mean, np.median, np.nanmean, lambda x: x.max()])
+@pytest.mark.parametrize("new", [[17.0, 18, 19], [30.0], list(np.arange(20.0) + 5)])
+def test_a_prediction_keeps_the_statistics_of_the_fitted_data(centre, new):
+    def model(x, y):
+        a, b = (ppl.sample(name, dist.Normal(0, 100)) for name in "ab")
+        ppl.observe("y", dist.Normal(a + b * (x - centre(x)) / x.std(), 0.1), y)
+
+    fit = ppl.fit(model, {"x": np.arange(20.0), "y": 2 * np.arange(20.0)})
+    predicted = fit.predict({"x": np.array(new), "y": None}).mean("y")
+    np.testing.assert_allclose(predicted, 2 * np.array(new), atol=0.05)
+
+
+def test_a_series_that_starts_afresh_says_so():
+    def model(x, y):
+        ppl.observe("y", dist.Normal(ppl.sample("b", dist.Normal(0, 9)) * x.cumsum(), 1), y)
+
+    fit = ppl.fit(model, {"x": np.ones(5), "y": np.arange(5.0)})
+    with pytest.warns(match="cumsum at .* starts afresh"):
+        fit.predict({"x": np.ones(2), "y": None})
+
+
+def test_large_data_are_held_to_their_support_too():
+    def model(shares):
+        size = ppl.sample("size", dist.LogNormal(0, 1))
+        with ppl.plate("row", len(shares)):
+            ppl.observe("shares", dist.Dirichlet(size * np.ones(3)), shares)
+
+    with pytest.raises(ppl.InputError, match="do not sum to 1"):
+        ppl.fit(model, {"shares": np.full((30000, 3), 0.3)})
+
+
 def test_timestamps_keep_their_digits():
     def model(t, y):
         ppl.observe("y", dist.Normal(ppl.sample("b", dist.Normal(0, 9)) * (t - 1.7e9), 0.1), y)

@@ -8,6 +8,7 @@
 #include "capi/table/row.hpp"
 #include "lang/arrays/functions.hpp"
 #include "lang/variables/selection.hpp"
+#include "traced/tracing.hpp"
 
 namespace ppl::table {
 namespace {
@@ -42,7 +43,9 @@ void add_language_functions(Rows& rows) {
           row(fmt::format("{}(x, axis=none)", function.name), arithmetic,
               fmt::format("The model language's {}, along an axis or over all elements in order.",
                           function.name),
-              [running](X x, std::optional<int> axis) {
+              [running, name = std::string(function.name)](X x, std::optional<int> axis) {
+                if (const auto& tracing = traced::current_tracing())
+                  tracing->note_series(name, axis ? x.size(*axis) : x.size());
                 return running->apply(flat_unless(axis, x), axis.value_or(0));
               }));
     }
@@ -158,13 +161,35 @@ Rows elementwise() {
   };
 }
 
-Rows reductions() {
-  return {
+Rows statistics() {
+  Rows rows{
       reduction("sum", "The sum along some axes, or of everything.", sum),
       reduction("mean", "The mean along some axes, or of everything.", mean),
       reduction("max", "The largest along some axes, or of everything.", max),
       reduction("min", "The least along some axes, or of everything.", min),
       reduction("logsumexp", "log(sum(exp(x))), which does not overflow.", logsumexp),
+      row("var(x, axis=none, *, ddof=0, keepdims=false)", arithmetic, "The variance.", variance),
+      row("std(x, axis=none, *, ddof=0, keepdims=false)", arithmetic, "The standard deviation.",
+          [](X x, Along axes, double ddof, bool keep) {
+            return sqrt(variance(x, axes, ddof, keep));
+          }),
+  };
+  for (Row& each : rows) each.is_statistic = true;
+  rows.push_back(row("_statistic(function, data, result)", Use::Exact,
+                     "Notes a statistic that the binding has computed. In a prediction it gives "
+                     "that of the fit, and else nothing.",
+                     [](const std::string& function, const Quantity& data, const Quantity& result) {
+                       const auto& tracing = traced::current_tracing();
+                       const auto fitted =
+                           tracing ? tracing->note_statistic(function, data.shape(), result)
+                                   : std::nullopt;
+                       return fitted ? Value::of(*fitted) : Value();
+                     }));
+  return rows;
+}
+
+Rows reductions() {
+  return {
       reduction("any", "Whether any is not zero.",
                 [](const Operand& x, const Axes& axes, KeepDims keep) {
                   return sum(where(not_equal(x, 0), 1, 0), axes, keep) > 0;
@@ -173,11 +198,6 @@ Rows reductions() {
                 [](const Operand& x, const Axes& axes, KeepDims keep) {
                   return equal(sum(where(equal(x, 0), 1, 0), axes, keep), 0);
                 }),
-      row("var(x, axis=none, *, ddof=0, keepdims=false)", arithmetic, "The variance.", variance),
-      row("std(x, axis=none, *, ddof=0, keepdims=false)", arithmetic, "The standard deviation.",
-          [](X x, Along axes, double ddof, bool keep) {
-            return sqrt(variance(x, axes, ddof, keep));
-          }),
       row("argmax(x, axis=none, keepdims=false)", arithmetic,
           "The position of the first of the largest.", place_of_largest),
       row("argmin(x, axis=none, keepdims=false)", arithmetic,
@@ -261,7 +281,7 @@ Rows arithmetic_rows() {
   Rows rows;
   add_language_functions(rows);
   for (const auto part :
-       {comparisons_of_labels, elementwise, reductions, linear_algebra, gradients})
+       {comparisons_of_labels, elementwise, statistics, reductions, linear_algebra, gradients})
     std::ranges::move(part(), std::back_inserter(rows));
   return rows;
 }

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "capi/table/row.hpp"
+#include "traced/tracing.hpp"
 
 namespace ppl::table {
 namespace {
@@ -30,6 +31,8 @@ std::vector<Tensors> scanned(const Callback& body, const Tensors& initial,
     return ScanResult{parts.at(0), parts.at(1)};
   };
   if (steps && sequences.empty() && !length) length = steps->size();
+  if (const auto& tracing = traced::current_tracing(); tracing && (length || !whole.empty()))
+    tracing->note_series("scan", length ? *length : whole.front().size(0));
   const auto [carry, outputs] = scan(step, typed_state(initial), whole,
                                      {length, reverse, truncate, steps ? steps->name() : ""});
   return {carry, outputs};

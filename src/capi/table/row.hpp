@@ -31,6 +31,8 @@ struct Row {
 
   std::string name;
   bool is_property = false;
+  /// Whether it summarises data as a mean does, so that a prediction keeps its fitted value.
+  bool is_statistic = false;
   std::vector<Parameter> parameters{};
   std::string result{};
   std::string doc{};

@@ -9,6 +9,7 @@
 #include <stdexcept>
 
 #include "capi/table/row.hpp"
+#include "traced/tracing.hpp"
 
 namespace ppl::table {
 namespace {
@@ -158,7 +159,13 @@ std::variant<Value, Row::Mismatch> run(const Row& row, const Values& values) {
   const Value& made = std::get<Value>(outcome);
   if (row.use == Use::Arithmetic && made.as<Quantity>() != nullptr)
     check_statistic(row, *made.as<Quantity>(), operands);
-  return inheriting(made, operands, row.use);
+  const Value whole = inheriting(made, operands, row.use);
+  if (!row.is_statistic || !of_data || operands.empty() || !traced::current_tracing() ||
+      !can_be_computed(whole.as<Quantity>()->values))
+    return whole;
+  const std::optional<Quantity> fitted = traced::current_tracing()->note_statistic(
+      row.name, operands.front()->shape(), *whole.as<Quantity>());
+  return fitted ? Value::of(*fitted) : whole;
 }
 
 }  // namespace
