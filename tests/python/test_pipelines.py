@@ -72,6 +72,13 @@ def test_the_shape_tells_bustools_from_10x_under_the_same_names(stored, write, a
     check(at_start(spec()), IDS, COUNTS[:2], CELLS[:2])
 
 
+def test_a_square_matrix_under_those_names_is_refused(write, refusal):
+    write("out.mtx", COUNTS[:2, :2])
+    write("out.barcodes.txt", CELLS[:2])
+    write("out.genes.txt", IDS[:2])
+    assert "the matrix is square" in refusal(spec())
+
+
 def test_alevin(write, at_start, refusal):
     write("alevin/quants_mat.mtx.gz", COUNTS)
     write("alevin/quants_mat_rows.txt", CELLS)

@@ -217,6 +217,13 @@ def test_damage_is_named(kind, file, damage, message, whole_stores, store, ppl, 
     assert message in ppl("inspect", "bad.zarr", status=2).stderr
 
 
+def test_an_absent_chunk_of_a_dense_matrix_is_pointed_out(store, ppl):
+    path = store(cells(COUNTS + 1))
+    assert "X:" not in ppl("inspect", path).stderr
+    remove(path / "X/c/1/0")
+    assert "X: the chunks of 20 of its values are absent" in ppl("inspect", path).stderr
+
+
 def test_a_damaged_column_matters_only_to_a_model_that_uses_it(store, read, refusal):
     remove(store(cells()) / "obs/kind/categories")
     check_counts(read())

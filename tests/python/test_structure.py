@@ -406,6 +406,24 @@ def test_splines(at_start):
     )
 
 
+def test_splines_go_on_straight_beyond_the_fitted_range(fit, ppl, csv, tmp_path):
+    csv("t", x=np.arange(20), y=np.arange(20))
+    csv("new", x=[-10, 25, 60])
+    lines = "w[k] ~ Normal(0, 100)\ny ~ Normal(dot(splines(x, row, k), w), 0.01)"
+    fit(table("t", "row") + "plates.k = 6\n" + code(lines))
+    ppl("predict", "out", "--out", "new", "--set", "data.t.file=new.csv")
+    assert Results(tmp_path / "new")["y"] == close([-10, 25, 60], 0.1)
+
+
+@pytest.mark.parametrize(("dose", "warnings"), [([1, 1, 0, 0, 0, 0], 1), ([1, 1, 1, 2, 2, 2], 0)])
+def test_a_column_that_changes_within_an_ode_is_pointed_out(dose, warnings, ppl, csv, tmp_path):
+    csv("t", hours=[1, 2, 3, 1, 2, 3], dose=dose, y=[1] * 6)
+    lines = "k ~ LogNormal(0, 1)\nx = ode(dose - k * x, hours, 0)\ny ~ Normal(x, 1)"
+    (tmp_path / "spec.toml").write_text(table("t", "row") + code(lines))
+    said = ppl("fit", "spec.toml", "--out", "out", "--steps", 1).stderr
+    assert said.count('"dose" changes as "hours" runs on') == warnings
+
+
 @pytest.mark.parametrize("prior", ["ZeroSumNormal(2, node)", "ICAR(a, b, node)"])
 def test_effects_that_sum_to_zero(prior, fit, csv):
     y, a, b = np.array([3, 1, 0, -1]), [0, 1, 2, 0], [1, 2, 3, 2]

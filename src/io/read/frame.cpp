@@ -98,6 +98,7 @@ std::vector<std::string> Frame::read(const std::string& column, std::int64_t len
 
 Column Frame::read_column(const std::string& column, std::int64_t length, bool as_text) const {
   const StoredColumn source = open(column, length);
+  source.warn_if_incomplete();
   return as_text || source.holds_text() ? source.read_text() : source.read_numbers();
 }
 

@@ -121,8 +121,15 @@ MarketLists plain_lists(std::string pipeline, const fs::path& cells, const fs::p
 bool is_kallisto(const MarketLists& lists, const MarketFile& file) {
   const std::string name = lists.feature_file.filename().string();
   if (name.find("genes.txt") == std::string::npos) return false;
-  return name.find("cells_x_") != std::string::npos ||
-         (file.rows() == lists.cells.size() && file.columns() != lists.cells.size());
+  if (name.find("cells_x_") != std::string::npos) return true;
+  if (file.rows() == file.columns()) {
+    throw Error(
+        fmt::format("{}: the matrix is square, so nothing shows whether its rows are cells or "
+                    "genes. If it is kallisto's, begin the names of its files with cells_x_genes; "
+                    "if it is 10x's, end this one in genes.tsv",
+                    lists.feature_file.string()));
+  }
+  return file.rows() == lists.cells.size();
 }
 
 void take_kallisto_symbols(const fs::path& matrix, MarketLists& lists) {

@@ -300,6 +300,7 @@ Packed repack_dense(const store::Array& matrix, Order order, const RepackTarget&
   if (order == Order::ByColumn) std::ranges::reverse(shape);
   check_shape(matrix, shape, target);
   check_numbers(matrix);
+  matrix.warn_if_incomplete();
   const bool is_in_order = order == Order::ByRow && are_bands_cheaper(matrix);
   Tiles tiles(matrix, is_in_order ? Tiles::Shape::Band : Tiles::Shape::Chunks);
   Receiver receiver(matrix, order, target);

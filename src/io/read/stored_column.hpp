@@ -31,6 +31,10 @@ class StoredColumn {
   [[noreturn]] void fail(std::string_view cause) const { entries_->fail(cause); }
   /// For a column whose entries differ. Throws if it has lost a chunk, which repeats one value.
   void check_complete() const;
+  /// For a column of data, whose entries may all be alike.
+  void warn_if_incomplete() const {
+    if (!categories_ || categories_->size() > 1) entries_->warn_if_incomplete();
+  }
 
   /// Numbers serve as names too, since some gene identifiers are. A missing name is empty.
   std::vector<std::string> read_names() const { return read_names(0, size()); }

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "ppl/error.hpp"
+#include "ppl/log.hpp"
 
 namespace ppl::io::store {
 
@@ -23,6 +24,15 @@ std::int64_t Array::length() const {
   const Extents sizes = shape();
   if (sizes.size() != 1) fail(fmt::format("it should be a list, but has {} axes", sizes.size()));
   return sizes.front();
+}
+
+void Array::warn_if_incomplete() const {
+  const std::int64_t absent = absent_count();
+  if (absent == 0) return;
+  warn(
+      fmt::format("{}: the chunks of {} of its values are absent, and read as the fill value, "
+                  "which is usually 0. If those are not their values, copy or download it again",
+                  location(), absent));
 }
 
 void Array::fail_as_incomplete(std::string_view remedy) const {

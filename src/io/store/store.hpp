@@ -55,6 +55,8 @@ class Array : public virtual Node {
   /// chunk that holds nothing else, so only the caller can tell whether one has been lost.
   virtual std::int64_t absent_count() const { return 0; }
   [[noreturn]] void fail_as_incomplete(std::string_view remedy = "") const;
+  /// For an array in which a run of the fill value is possible, so that nothing need be lost.
+  void warn_if_incomplete() const;
 
   virtual bool holds_text() const = 0;
   /// NumPy's booleans count as integers.

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <set>
 #include <string_view>
 #include <vector>
 
@@ -46,6 +47,8 @@ struct Context {
   bool replicates = false;
   /// In a prediction, the statements of the series whose draws are fed forward.
   std::vector<const Statement*> forecast{};
+  /// The columns in the slopes of ODEs that have been looked at, so that each is warned of once.
+  std::set<std::string> checked_constants{};
 };
 
 }  // namespace ppl::spec

@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <set>
 #include <utility>
 
 #include "lang/arrays/families.hpp"
 #include "ppl/eval.hpp"
+#include "ppl/log.hpp"
 #include "ppl/ode.hpp"
 #include "ppl/ops.hpp"
 
@@ -38,6 +40,7 @@ class OdeSystem {
     for (const Statement* statement : statements)
       starts_.push_back(rounded(statement->value.operands[2]));
     lay_out_states(times_.plates());
+    for (const Statement* statement : statements) check_constants(statement->value.operands[0]);
   }
 
   std::map<std::string, Array> solved() {
@@ -158,6 +161,37 @@ class OdeSystem {
                            [&](PlateId plate) { return std::ranges::count(batch, plate) == 0; });
       state = outer_->placeholder(plates, true);
     }
+  }
+
+  /// A column is a constant of each row's own solution. One that changes while the time runs on
+  /// from row to row is more likely meant as an input.
+  void check_constants(const Expr& expr) const {
+    if (is_clock(expr) || !is_known(times_.tensor) || times_.axes.size() != 1) return;
+    if (const Expr* meaning = meaning_of(expr)) return check_constants(*meaning);
+    if (expr.kind != Expr::Kind::Name && expr.kind != Expr::Kind::Column) {
+      const BuiltinFunction* function = find_function(expr);
+      if (expr.kind == Expr::Kind::Index ||
+          (function != nullptr && !std::holds_alternative<Elementwise>(function->kind)))
+        return;
+      for (const Expr& operand : expr.operands) check_constants(operand);
+      return;
+    }
+    const Variable* column = context_->inputs.resolve(expr);
+    if (column == nullptr || !column->numbers.values.defined() || column->plates != times_.axes ||
+        !context_->checked_constants.insert(column->name).second)
+      return;
+    const std::vector<double> times = to_vector(computed(times_.tensor));
+    const std::vector<double> values = to_vector(column->numbers.values);
+    std::size_t rises = 0;
+    bool changes = false;
+    for (std::size_t i = 1; i < std::min(times.size(), values.size()); ++i) {
+      rises += times[i] > times[i - 1] ? 1 : 0;
+      changes |= times[i] > times[i - 1] && std::abs(values[i] - values[i - 1]) > 0;
+    }
+    if (!changes || 3 * rises < 2 * (times.size() - 1)) return;
+    warn(fmt::format(
+        R"("{0}" changes as "{1}" runs on, but the ODE holds each row's value from time 0 to that row's time. If it is an input that changes on the way, write it as a function of the time, as in where({1} < 5, 1, 0))",
+        column->name, to_string(*clock_)));
   }
 
   bool is_clock(const Expr& expr) const {

@@ -33,12 +33,18 @@ Course course_of(const Timeline& times) {
   if (falls > 0 && (rises == 0 || (repeats && times.has_dates() && falls > 2 * rises)))
     return Course::Falls;
   if (repeats && falls > 0 && rises >= falls) return Course::Restarts;
-  if (repeats || !times.has_dates()) return Course::None;
+  if (repeats) return Course::None;
   const Step step = sorted.shortest_step();
   std::size_t single_steps = 0;
   for (std::size_t i = 1; i < sorted.moments.size(); ++i)
     single_steps += sorted.steps_to(i, step) == 1 ? 1 : 0;
   return 2 * single_steps >= sorted.moments.size() ? Course::Shuffled : Course::None;
+}
+
+/// Under these headings numbers may be treatments or seasons too, and then they repeat.
+bool may_be_no_time(const std::string& heading) {
+  return std::set<std::string>{"t", "period", "quarter", "month", "hour"}.contains(
+      plain_name(heading));
 }
 
 /// A column that the model does not use may be faulty, and is then no clock.
@@ -58,6 +64,8 @@ std::optional<ClockColumn> read_times(const Annotations& along, const std::strin
   const auto first =
       std::span(text.categories).first(std::min<std::size_t>(text.categories.size(), 9));
   if (2 * std::ranges::count_if(first, is_one) <= std::ssize(first)) return std::nullopt;
+  const bool repeats = text.categories.size() < text.values.size();
+  if (repeats && may_be_no_time(heading) && number_in(first.front())) return std::nullopt;
 
   ClockColumn column{heading};
   for (const double code : text.values)
@@ -99,7 +107,8 @@ std::pair<Course, ClockColumn> judged(ClockColumn column) {
 bool is_time(const std::string& entry, const std::string& heading) {
   constexpr auto of_numbers =
       std::to_array<std::string_view>({"time", "timestamp", "date", "year", "week", "day"});
-  return (number_in(entry) && std::ranges::count(of_numbers, plain_name(heading)) > 0) ||
+  return (number_in(entry) &&
+          (std::ranges::count(of_numbers, plain_name(heading)) > 0 || may_be_no_time(heading))) ||
          !date_readings({entry}).empty();
 }
 

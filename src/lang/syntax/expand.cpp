@@ -32,10 +32,13 @@ periodic(r, lengthscale) = exp(-2 * (sin(3.141592653589793 * r) / lengthscale)^2
 range_(x, plate) = max(x, plate) - min(x, plate)
 share_(x, plate) = (x - min(x, plate)) / range_(x, plate)
 
-# Cubic B-splines on even knots. Beyond the fitted range they stay level.
+# Cubic B-splines on even knots. Beyond the fitted range they go on in straight lines.
 bump_(u) = (relu(2 - abs(u))^3 - 4 * relu(1 - abs(u))^3) / 6
+end_slope_(from_end, basis) = ((from_end == 1) - (from_end == 3)) * (size(basis) - 3) / 2
 splines(x, plate, basis) = bump_(
-  minimum(relu(share_(x, plate)), 1) * (size(basis) - 3) + 2 - position(basis))
+  minimum(relu(share_(x, plate)), 1) * (size(basis) - 3) + 2 - position(basis)) + (
+  relu(-share_(x, plate)) * end_slope_(position(basis), basis)
+  + relu(share_(x, plate) - 1) * end_slope_(size(basis) + 1 - position(basis), basis))
 
 # A quadrature of the kernel's spectrum: a constant, then sines and cosines in pairs. Their
 # frequencies crowd towards zero, so that long lengthscales are served too. The shares of the variance
