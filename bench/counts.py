@@ -12,6 +12,7 @@ import scipy.sparse
 from workloads import ROOT
 
 MPIRUN = ["mpirun", "--allow-run-as-root", "--use-hwthread-cpus"]
+FEW_STEPS = 'learning_rate = 0.01, steps = 400, device = "cpu"'
 CODE = """
 A[component, gene] ~ Normal(0, 1)
 z[cell, component] ~ Normal(0, 1)
@@ -36,12 +37,12 @@ def write_counts(path: Path, cells: int, genes: int, *, gzip: bool, spread: floa
     )
 
 
-def write_spec(counts: Path, components: int, batch: int) -> Path:
+def write_spec(counts: Path, components: int, batch: int, keys: str = FEW_STEPS) -> Path:
     spec = counts.with_suffix(".toml")
     spec.write_text(
         f'data.counts = {{ file = "{counts.name}", dims = ["cell", "gene"] }}\n'
         f"plates = {{ cell.batch = {batch}, component = {components} }}\n"
-        'fit = { learning_rate = 0.01, steps = 400, device = "cpu" }\n'
+        f"fit = {{ {keys} }}\n"
         f"model.code = '''{CODE}'''\n"
     )
     return spec

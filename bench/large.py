@@ -1,6 +1,9 @@
 """Whole fits of large models with no setting, optionally beside another build of ppl.
 
-usage: scripts/bench large [--before PROGRAM] [WORD...]
+usage: scripts/bench large [--before PROGRAM] [--specs FOLDER] [NAME...]
+
+FOLDER has the specs, if they are to be those of the other build. The atlas is fitted only if it is
+named, since the other build may take an hour over it.
 """
 
 import argparse
@@ -12,6 +15,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from counts import write_counts, write_spec
 from large_data import EXAMPLES
 from workloads import ROOT, verdict
 
@@ -33,17 +37,24 @@ def fit(program: Path, spec: Path) -> tuple[float, float]:
     return seconds, run["elbo"]
 
 
+def write_case(name: str, folder: Path, specs: Path) -> Path:
+    """Writes the data, and returns the spec."""
+    if name == "atlas":
+        write_counts(folder / "atlas.h5ad", 100_000, 20_000, gzip=False)
+        return write_spec(folder / "atlas.h5ad", components=32, batch=256, keys="")
+    EXAMPLES[name](folder, np.random.default_rng(0))
+    return Path(shutil.copy(specs / f"{name}.toml", folder))
+
+
 parser = argparse.ArgumentParser()
 parser.add_argument("--before", type=Path)
-parser.add_argument("words", nargs="*")
+parser.add_argument("--specs", type=Path, default=ROOT / "examples/specs")
+parser.add_argument("names", nargs="*", default=list(EXAMPLES))
 arguments = parser.parse_args()
-for name, write_data in EXAMPLES.items():
-    if not all(word in name for word in arguments.words):
-        continue
+for name in arguments.names:
     print(name, flush=True)
     with tempfile.TemporaryDirectory() as scratch:
-        write_data(Path(scratch), np.random.default_rng(0))
-        spec = Path(shutil.copy(ROOT / f"examples/specs/{name}.toml", scratch))
+        spec = write_case(name, Path(scratch), arguments.specs)
         seconds, elbo = fit(ROOT / "build/ppl", spec)
         if arguments.before:
             seconds_before, elbo_before = fit(arguments.before, spec)
