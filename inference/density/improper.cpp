@@ -108,11 +108,18 @@ std::optional<Index> endless_walk(const DensityAt& at, const Vector& start, cons
                                   const std::vector<FlatCoordinate>& flat) {
   if (flat.empty()) return std::nullopt;
   const DensityPoint typical = at(start);
-  const DensityPoint mode = climb(at, start, scales).point;
+  // A hierarchy's density can rise for ever with its scale, where there is no mass. Flat scales are
+  // then held, or every other latent would look free.
+  Vector freedom = scales;
+  Climb mode = climb(at, start, freedom);
+  if (!mode.is_at_maximum) {
+    for (const FlatCoordinate& each : flat) freedom[each.position] *= each.is_constrained ? 0 : 1;
+    mode = climb(at, start, freedom);
+  }
   for (const FlatCoordinate& each : flat) {
     const Index i = each.position;
     for (const double side : {1.0, -1.0}) {
-      if (stays_level(at, mode, scales, i, side) ||
+      if ((freedom[i] > 0 && stays_level(at, mode.point, freedom, i, side)) ||
           reaches_plateau(at, typical, scales[i], each, side))
         return i;
     }

@@ -160,6 +160,28 @@ def test_a_large_guide_is_checked_for_propriety(fit, csv, priors, mean, is_prope
     assert results.reliability == ("approximate" if is_proper else "poor")
 
 
+@pytest.mark.parametrize(
+    "effects",
+    [
+        "z[school] ~ Normal(0, 1)\ny ~ Normal(mu + tau * z, s)",
+        "theta[school] ~ Normal(mu, tau)\ny ~ Normal(theta, s)",
+    ],
+)
+def test_eight_schools_with_flat_priors_is_proper(fit, csv, effects):
+    y, s = np.array([28, 8, -3, 7, -1, 1, 18, 12]), np.array([15, 10, 16, 11, 9, 11, 10, 18])
+    csv("t", y=y, s=s)
+    results = Results(fit(table("t", "school") + code("mu ~ Flat()\ntau ~ HalfFlat()\n" + effects)))
+    tau = np.linspace(0.01, 300, 30000)
+    precisions = 1 / (s**2 + tau[:, None] ** 2)
+    total = precisions.sum(1)
+    mu = precisions @ y / total
+    squares = (precisions * (y - mu[:, None]) ** 2).sum(1)
+    weights = np.sqrt(precisions.prod(1) / total) * np.exp(-squares / 2)
+    assert results.reliability == "good"
+    assert results["tau"] == pytest.approx(np.average(tau, weights=weights), abs=1)
+    assert results["mu"] == pytest.approx(np.average(mu, weights=weights), abs=1)
+
+
 def test_a_long_ridge_that_ends_is_not(fit, csv):
     x = 2000 + np.arange(20) / 1000
     csv("t", x=x, y=np.sin(np.arange(20)))
