@@ -72,7 +72,7 @@ def _reflected(name: str) -> Callable[["Tensor", TensorLike], "Tensor"]:
 def _computed(value: Any, purpose: str) -> Any:
     if isinstance(value, list | tuple):
         return type(value)(_computed(each, purpose) for each in value)
-    return value._values(purpose) if isinstance(value, Tensor) else value
+    return value._read(purpose) if isinstance(value, Tensor) else value
 
 
 def _dispatch(function: Any, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
@@ -85,11 +85,13 @@ def _dispatch(function: Any, arguments: Sequence[Any], keywords: dict[str, Any])
         return invoke(f"{owner}.{name}".lstrip("."), *arguments, **keywords)
     purpose = f"ppl has no {function.__name__} of its own, so write it with the functions it has"
     plain = {key: _computed(each, purpose) for key, each in keywords.items()}
-    result = function(*_computed(arguments, purpose), **plain)
-    if name.removeprefix("nan") in _STATISTICS and isinstance(arguments[0], Tensor):
+    if name.removeprefix("nan") in _STATISTICS and arguments and isinstance(arguments[0], Tensor):
+        result = function(
+            arguments[0]._values(purpose), *_computed(arguments[1:], purpose), **plain
+        )
         fitted = invoke("_statistic", name, arguments[0], result)
-        return result if fitted is None else np.asarray(fitted)[()]
-    return result
+        return result if fitted is None else fitted._values(purpose)[()]
+    return function(*_computed(arguments, purpose), **plain)
 
 
 class Tensor(_members.Tensor):
@@ -249,9 +251,14 @@ class Tensor(_members.Tensor):
     def __bool__(self) -> bool:
         return bool(self._values("to branch on it use ppl.where, and to loop, ppl.while_loop"))
 
+    def _read(self, purpose: str) -> NDArray[Any]:
+        """The values, for NumPy to do with them what a prediction cannot follow."""
+        invoke("_note_read", self)
+        return self._values(purpose)
+
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         purpose = "use ppl's functions on it, and make an array that it indexes a ppl.tensor"
-        return np.asarray(self._values(purpose), dtype)
+        return np.asarray(self._read(purpose), dtype)
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **keywords: Any) -> Any:
         # NumPy passes `out` for `array += tensor` too, where the result replaces the array.

@@ -61,15 +61,39 @@ void keep_statistics(const Survey& before, const Inputs& inputs, const Inputs& f
                      traced::Tracing& fresh) {
   for (const auto& [data, old] : replaced_plates(inputs, fitted)) {
     for (const auto& [occurrence, aggregate] : before.found.aggregates) {
-      if (!aggregate.lengths.contains(old->size())) continue;
+      // One number may summarise a part of the rows. In a loop it may belong to one row.
+      const bool is_summary = aggregate.statistic && aggregate.statistic->shape().empty() &&
+                              occurrence.second == 0 &&
+                              !before.found.aggregates.contains({occurrence.first, 1});
+      if (!is_summary && !aggregate.lengths.contains(old->size())) continue;
       if (aggregate.statistic) {
         fresh.fitted_statistics[occurrence] = *aggregate.statistic;
       } else if (occurrence.second == 0) {
         warn(
-            fmt::format("{} starts afresh on the new rows, and knows nothing of the fitted ones; "
-                        "to go on from those, write the model as model code",
+            fmt::format("{} starts afresh on the new rows, so a series or a statistic that is made "
+                        "of it knows nothing of the fitted ones",
                         occurrence.first));
       }
+    }
+  }
+}
+
+/// A fitted extreme may scale a predictor, which is right, or size a grid, which new rows outgrow.
+void check_extremes(const Survey& now) {
+  for (const auto& [occurrence, fitted] : now.found.fitted_statistics) {
+    const std::string& name = occurrence.first;
+    const bool is_max = name.starts_with("max") || name.starts_with("nanmax");
+    const auto own = now.found.aggregates.find(occurrence);
+    if (!(is_max || name.starts_with("min") || name.starts_with("nanmin")) ||
+        own == now.found.aggregates.end() || !own->second.statistic || !fitted.shape().empty())
+      continue;
+    const double kept = item(fitted.values);
+    const double reached = item(own->second.statistic->values);
+    if (is_max ? reached > kept : reached < kept) {
+      warn(
+          fmt::format("{} keeps its fitted value of {:g}, though the new rows reach {:g}; for "
+                      "theirs, take it of np.asarray(...)",
+                      name, kept, reached));
     }
   }
 }
@@ -214,6 +238,7 @@ FunctionContinuation function_continuation(const Spec& spec, const Inputs& input
   const std::set<std::string>& new_plates = rows.plates;
   fresh.given.with_new_rows = new_plates;
   const Survey now = fresh.survey();
+  check_extremes(now);
 
   const bool needs_fit = std::ranges::any_of(now.sites, [&](const SiteInfo& site) {
     const bool is_scored = site.kind == Site::Kind::Observed || site.kind == Site::Kind::Factor;

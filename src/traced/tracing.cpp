@@ -91,10 +91,15 @@ std::optional<Quantity> Tracing::note_statistic(const std::string& function, con
                                                 const Quantity& result) {
   const Occurrence key = next_occurrence(function, *this);
   Aggregate& aggregate = aggregates[key];
-  for (const Axis& axis : data) aggregate.lengths.insert(axis.size);
-  for (const Axis& axis : result.shape()) aggregate.lengths.erase(axis.size);
   // A total may be meant as that of the rows at hand, as in the trials of a multinomial.
-  if (!function.ends_with("sum") && function != "logsumexp") aggregate.statistic = result;
+  bool is_clear = !function.ends_with("sum") && function != "logsumexp";
+  for (const Axis& axis : data) {
+    const auto left = std::ranges::count(result.shape(), axis.size, &Axis::size);
+    if (left == std::ranges::count(data, axis.size, &Axis::size)) continue;
+    aggregate.lengths.insert(axis.size);
+    is_clear &= left == 0;  // In a square matrix, either axis may be the rows.
+  }
+  if (is_clear) aggregate.statistic = result;
   const auto fitted = fitted_statistics.find(key);
   return fitted != fitted_statistics.end() ? std::optional(fitted->second) : std::nullopt;
 }

@@ -54,7 +54,7 @@ struct Tracing {
   /// in its place, if there is one.
   std::optional<Quantity> note_statistic(const std::string& function, const Shape& data,
                                          const Quantity& result);
-  /// Notes a running total or a scan along so many steps.
+  /// Notes what else may take in a whole axis of that length, such as a running total or a scan.
   void note_series(const std::string& function, std::int64_t length);
 
   // Given by the fit.

@@ -99,8 +99,10 @@ def test_missing_outcomes_add_nothing_and_new_rows_need_none():
     np.testing.assert_allclose(new.mean("y"), [130 / 11, 260 / 11], rtol=0.03)
 
 
-@pytest.mark.parametrize("centre", [np.mean, np.median, np.nanmean, lambda x: x.max()])
-@pytest.mark.parametrize("new", [[17.0, 18, 19], [30.0], list(np.arange(20.0) + 5)])
+@pytest.mark.parametrize(
+    "centre", [np.mean, np.median, np.linalg.norm, np.min, lambda x: x[1:].mean()]
+)
+@pytest.mark.parametrize("new", [[17.0, 18, 19], [30.0, 31], list(np.arange(20.0) + 5)])
 def test_a_prediction_keeps_the_statistics_of_the_fitted_data(centre, new):
     def model(x, y):
         a, b = (ppl.sample(name, dist.Normal(0, 100)) for name in "ab")
@@ -111,13 +113,24 @@ def test_a_prediction_keeps_the_statistics_of_the_fitted_data(centre, new):
     np.testing.assert_allclose(predicted, 2 * np.array(new), atol=0.05)
 
 
-def test_a_series_that_starts_afresh_says_so():
+@pytest.mark.parametrize(
+    ("predictor", "warning"),
+    [
+        (np.cumsum, "cumsum at .* starts afresh"),
+        (lambda x: x + np.asarray(x).mean(), "an array of the data at .* starts afresh"),
+        (
+            lambda x: x / x.max(),
+            "max at .* keeps its fitted value of 1, though the new rows reach 3",
+        ),
+    ],
+)
+def test_what_a_prediction_may_not_mean_is_pointed_out(predictor, warning):
     def model(x, y):
-        ppl.observe("y", dist.Normal(ppl.sample("b", dist.Normal(0, 9)) * x.cumsum(), 1), y)
+        ppl.observe("y", dist.Normal(ppl.sample("b", dist.Normal(0, 9)) * predictor(x), 1), y)
 
     fit = ppl.fit(model, {"x": np.ones(5), "y": np.arange(5.0)})
-    with pytest.warns(match="cumsum at .* starts afresh"):
-        fit.predict({"x": np.ones(2), "y": None})
+    with pytest.warns(match=warning):
+        fit.predict({"x": np.full(2, 3.0), "y": None})
 
 
 def test_large_data_are_held_to_their_support_too():

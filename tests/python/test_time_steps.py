@@ -255,7 +255,6 @@ def test_a_forecast_adds_no_rows_where_the_model_has_the_spacing(fit, forecast, 
         ({"": [1, 2, 3], "date": ["2024-01-03", "2024-01-02", "2024-01-01"]}, "comes after"),
         ({"time": list("abc"), "date": ["2024-01-01", "2024-01-02", "2024-01-05"]}, "follows"),
         ({"year": [2003, 2002, 2001]}, "comes after"),
-        ({"time": [2, 3, 1]}, "comes after"),
         ({"t": [3, 2, 1]}, "comes after"),
         ({"when": [20240103, 20240102, 20240101]}, "comes after"),
         ({"date": ["2024-01-03", None, "2024-01-01"]}, "it has a gap"),
@@ -266,6 +265,13 @@ def test_a_forecast_adds_no_rows_where_the_model_has_the_spacing(fit, forecast, 
 def test_a_column_is_the_clock_whatever_labels_the_rows(refusal, csv, columns, cause):
     csv("t", **columns, y=[1, 2, 4])
     assert cause in refusal(table("t", "time") + WALK)
+
+
+def test_shuffled_times_are_refused_but_not_weeks_that_pass_a_new_year(refusal, at_start, csv):
+    csv("t", time=[2, 1, 5, 3, 4], y=[1] * 5)
+    assert "comes after" in refusal(table("t", "row") + WALK.replace("time", "row"))
+    csv("t", week=[51, 52, 1, 2], t=[9, 7, 4, 3])
+    assert list(at_start(table("t", "time") + code(COUNTER))["r"]) == [0, 1, 2, 3]
 
 
 def test_rows_sorted_by_date_keep_their_old_numbers_and_birthdays_are_no_clock(at_start, csv):

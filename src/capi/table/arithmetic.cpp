@@ -173,6 +173,11 @@ Rows statistics() {
           [](X x, Along axes, double ddof, bool keep) {
             return sqrt(variance(x, axes, ddof, keep));
           }),
+      row("linalg.norm(x, *, axis=none, keepdims=false)", arithmetic,
+          "The root of the sum of squares.",
+          [](X x, Along axes, bool keep) {
+            return sqrt(sum(square(x), axes_of(x, axes), KeepDims{keep}));
+          }),
   };
   for (Row& each : rows) each.is_statistic = true;
   rows.push_back(row("_statistic(function, data, result)", Use::Exact,
@@ -184,6 +189,14 @@ Rows statistics() {
                            tracing ? tracing->note_statistic(function, data.shape(), result)
                                    : std::nullopt;
                        return fitted ? Value::of(*fitted) : Value();
+                     }));
+  rows.push_back(row("_note_read(data)", Use::Exact,
+                     "Notes that the binding takes these values, and may summarise them unseen.",
+                     [](const Quantity& data) {
+                       const auto& tracing = traced::current_tracing();
+                       if (tracing && !data.shape().empty())
+                         tracing->note_series("an array of the data", data.shape().front().size);
+                       return Value();
                      }));
   return rows;
 }
@@ -244,11 +257,6 @@ Rows linear_algebra() {
           [](X a) { return log_abs_det(a); }),
       row("linalg.diagonal(a)", arithmetic, "The diagonal of the last two axes.",
           [](X a) { return diagonal(a); }),
-      row("linalg.norm(x, *, axis=none, keepdims=false)", arithmetic,
-          "The root of the sum of squares.",
-          [](X x, Along axes, bool keep) {
-            return sqrt(sum(square(x), axes_of(x, axes), KeepDims{keep}));
-          }),
       row("diag(x)", arithmetic,
           "The matrix with a vector as its diagonal, or the diagonal of a matrix.",
           [](X x) { return x.rank() == 1 ? diagonal_matrix(x) : diagonal(x); }),

@@ -33,7 +33,8 @@ Course course_of(const Timeline& times) {
   if (falls > 0 && (rises == 0 || (repeats && times.has_dates() && falls > 2 * rises)))
     return Course::Falls;
   if (repeats && falls > 0 && rises >= falls) return Course::Restarts;
-  if (repeats) return Course::None;
+  // Numbers that fall once may be the weeks or days of a calendar.
+  if (repeats || (!times.has_dates() && falls < 2)) return Course::None;
   const Step step = sorted.shortest_step();
   std::size_t single_steps = 0;
   for (std::size_t i = 1; i < sorted.moments.size(); ++i)
@@ -41,11 +42,8 @@ Course course_of(const Timeline& times) {
   return 2 * single_steps >= sorted.moments.size() ? Course::Shuffled : Course::None;
 }
 
-/// Under these headings numbers may be treatments or seasons too, and then they repeat.
-bool may_be_no_time(const std::string& heading) {
-  return std::set<std::string>{"t", "period", "quarter", "month", "hour"}.contains(
-      plain_name(heading));
-}
+/// It may be a treatment too, so it is the time only if it never repeats and no other column is.
+constexpr std::string_view ambiguous_heading = "t";
 
 /// A column that the model does not use may be faulty, and is then no clock.
 Column text_of(const Table& table, const std::string& heading) {
@@ -65,7 +63,7 @@ std::optional<ClockColumn> read_times(const Annotations& along, const std::strin
       std::span(text.categories).first(std::min<std::size_t>(text.categories.size(), 9));
   if (2 * std::ranges::count_if(first, is_one) <= std::ssize(first)) return std::nullopt;
   const bool repeats = text.categories.size() < text.values.size();
-  if (repeats && may_be_no_time(heading) && number_in(first.front())) return std::nullopt;
+  if (repeats && heading == ambiguous_heading && number_in(first.front())) return std::nullopt;
 
   ClockColumn column{heading};
   for (const double code : text.values)
@@ -107,8 +105,8 @@ std::pair<Course, ClockColumn> judged(ClockColumn column) {
 bool is_time(const std::string& entry, const std::string& heading) {
   constexpr auto of_numbers =
       std::to_array<std::string_view>({"time", "timestamp", "date", "year", "week", "day"});
-  return (number_in(entry) &&
-          (std::ranges::count(of_numbers, plain_name(heading)) > 0 || may_be_no_time(heading))) ||
+  return (number_in(entry) && (std::ranges::count(of_numbers, plain_name(heading)) > 0 ||
+                               heading == ambiguous_heading)) ||
          !date_readings({entry}).empty();
 }
 
@@ -130,6 +128,11 @@ std::vector<ClockColumn> time_columns(const Inputs& inputs, const PlateInfo& pla
       if (std::optional<ClockColumn> column = read_times(along, heading, plate))
         columns.push_back(std::move(*column));
     }
+  }
+  if (columns.size() > 1) {
+    std::erase_if(columns, [](const ClockColumn& column) {
+      return column.heading == ambiguous_heading && number_in(column.in_table.front());
+    });
   }
   return columns;
 }
