@@ -46,8 +46,9 @@ bool reaches_plateau(const DensityAt& at, const DensityPoint& start, double scal
   Vector position = start.position;
   bool has_fallen = false;
   bool was_level = false;
-  for (double distance = 4 * scale; distance < farthest(start.position[i], scale);
-       distance *= distance < reach_of_logarithm ? 1.5 : 8) {
+  double distance = 3 * scale;
+  while (scale > 0 && distance < farthest(start.position[i], scale)) {
+    distance *= distance < reach_of_logarithm ? 1.5 : 8;
     position[i] = start.position[i] + side * distance;
     const DensityPoint here = at(position);
     if (!std::isfinite(here.log_density)) return false;

@@ -159,7 +159,7 @@ std::variant<Value, Row::Mismatch> run(const Row& row, const Values& values) {
   const Value& made = std::get<Value>(outcome);
   if (row.use == Use::Arithmetic && made.as<Quantity>() != nullptr)
     check_statistic(row, *made.as<Quantity>(), operands);
-  const Value whole = inheriting(made, operands, row.use);
+  Value whole = inheriting(made, operands, row.use);
   if (!row.is_statistic || !of_data || operands.empty() || !traced::current_tracing() ||
       !can_be_computed(whole.as<Quantity>()->values))
     return whole;
