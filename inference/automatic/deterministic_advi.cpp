@@ -132,7 +132,8 @@ class DeterministicAdvi : public Controller {
   void step(const StepRequest& /*request*/) override {
     AdviProgress& progress = stored_progress_.get();
     if (std::exchange(is_stale_, false)) progress = {};
-    const double before = state() == State::Running ? advance(progress) : progress.elbo;
+    const double before =
+        state() == State::Running ? advance_or_start_again(progress) : progress.elbo;
     write_record(fit_->machine(), fit_->status_variable(), StepStatus{.loss = -before});
   }
 
@@ -203,6 +204,19 @@ class DeterministicAdvi : public Controller {
   /// Two levels can agree by chance, so draws that cost next to nothing are always taken.
   int first_level_to_end_on() const {
     return std::min(level_within(std::min(0x1p13, 6e6 / density_.cost())), last_level());
+  }
+
+  /// A proper density can look level where a long move has overshot, as far up the logarithm of a
+  /// flat scale. So the posterior is called improper only if other starts end likewise.
+  double advance_or_start_again(AdviProgress& progress) {
+    try {
+      return advance(progress);
+    } catch (const ImproperPosterior&) {
+      if (!may_start_again(progress)) throw;
+      give_up(progress);
+      stored_progress_.save();
+      return progress.elbo;
+    }
   }
 
   /// Makes one step: measures the curvature, runs L-BFGS, and judges the result. Returns the ELBO
@@ -307,13 +321,15 @@ class DeterministicAdvi : public Controller {
     return Eigen::Map<const Vector>(end.gradient.data(), local_size_).lpNorm<Eigen::Infinity>();
   }
 
+  bool may_start_again(const AdviProgress& progress) const {
+    constexpr int most_failed_starts = 3;
+    return progress.level == 0 && progress.steps < most_steps &&
+           progress.failed_starts < most_failed_starts && fit_->options().start.values.empty();
+  }
+
   /// Ends the fit unconverged. Unless the caller chose the start, a few new starts are tried first.
   void give_up(AdviProgress& progress) const {
-    constexpr int most_failed_starts = 3;
-    const bool may_start_again = progress.level == 0 && progress.steps < most_steps &&
-                                 progress.failed_starts < most_failed_starts &&
-                                 fit_->options().start.values.empty();
-    if (may_start_again) {
+    if (may_start_again(progress)) {
       ++progress.failed_starts;
       progress.wants_new_start = true;
     } else {

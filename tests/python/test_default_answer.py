@@ -182,6 +182,22 @@ def test_eight_schools_with_flat_priors_is_proper(fit, csv, effects):
     assert results["mu"] == pytest.approx(np.average(mu, weights=weights), abs=1)
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_flat_scales_of_data_far_from_the_start_are_proper(fit, csv, seed):
+    rng = np.random.default_rng(0)
+    y = rng.normal(1500, 75, (12, 1)) + rng.normal(0, 4, (12, 27))
+    csv("t", lot=np.repeat(np.arange(12), 27), y=y.ravel())
+    model = """
+    mu ~ Flat()
+    tau ~ HalfFlat()
+    sigma ~ HalfFlat()
+    theta[lot] ~ Normal(mu, tau)
+    y ~ Normal(theta[lot], sigma)"""
+    results = Results(fit(table("t", "row") + code(model), "--seed", seed))
+    assert results.reliability == "good"
+    assert results["sigma"] == pytest.approx(np.sqrt(y.var(1, ddof=1).mean()), rel=0.02)
+
+
 def test_a_long_ridge_that_ends_is_not(fit, csv):
     x = 2000 + np.arange(20) / 1000
     csv("t", x=x, y=np.sin(np.arange(20)))
