@@ -75,6 +75,12 @@ def _computed(value: Any, purpose: str) -> Any:
     return value._read(purpose) if isinstance(value, Tensor) else value
 
 
+def _as_fitted(function: str, data: "Tensor", statistic: Any) -> Any:
+    """A statistic of the data, or in a prediction the value that it had in the fit."""
+    fitted = invoke("_statistic", function, data, statistic)
+    return statistic if fitted is None else np.asarray(fitted._values(""))[()]
+
+
 def _dispatch(function: Any, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
     """A function that the catalogue lacks is left to NumPy, if its arguments can be computed."""
     owner = "linalg" if "linalg" in (getattr(function, "__module__", "") or "") else ""
@@ -89,8 +95,12 @@ def _dispatch(function: Any, arguments: Sequence[Any], keywords: dict[str, Any])
         result = function(
             arguments[0]._values(purpose), *_computed(arguments[1:], purpose), **plain
         )
-        fitted = invoke("_statistic", name, arguments[0], result)
-        return result if fitted is None else fitted._values(purpose)[()]
+        # Several quantiles are kept one by one, since their axis could pass for the rows.
+        if name.endswith(("quantile", "percentile")) and np.ndim(
+            plain.get("q", [*arguments, 0][1])
+        ):
+            return np.stack([_as_fitted(name, arguments[0], each) for each in result])
+        return _as_fitted(name, arguments[0], result)
     return function(*_computed(arguments, purpose), **plain)
 
 

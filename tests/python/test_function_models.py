@@ -100,7 +100,15 @@ def test_missing_outcomes_add_nothing_and_new_rows_need_none():
 
 
 @pytest.mark.parametrize(
-    "centre", [np.mean, np.median, np.linalg.norm, np.min, lambda x: x[1:].mean()]
+    "centre",
+    [
+        np.mean,
+        np.median,
+        np.linalg.norm,
+        np.min,
+        lambda x: x[1:].mean(),
+        lambda x: np.quantile(x, np.linspace(0, 1, 20))[10],
+    ],
 )
 @pytest.mark.parametrize("new", [[17.0, 18, 19], [30.0, 31], list(np.arange(20.0) + 5)])
 def test_a_prediction_keeps_the_statistics_of_the_fitted_data(centre, new):
