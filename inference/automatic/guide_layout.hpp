@@ -41,7 +41,7 @@ std::optional<GuideLayout> guide_layout(FitEngine& fit, std::int64_t most_unknow
 /// than the coordinates, or if one point would cost more than `most_elements`.
 std::optional<BatchedDensity> density_of(FitEngine& fit, const GuideLayout& layout,
                                          double most_elements, Index most_lanes = 32);
-/// Likewise at any cost, over offsets from `centres` as `log_joint_at` takes them.
+/// The model's log density over offsets from `centres`, whatever a point costs.
 std::optional<BatchedDensity> density_of(FitEngine& fit, const Coordinates& coordinates,
                                          const NamedTensors& centres, Index lanes);
 

@@ -20,7 +20,7 @@ struct Climb {
   bool is_at_maximum = false;
 };
 
-/// It moves in units of `scales`, so a coordinate whose scale is 0 stays where it is.
+/// Maximises the log density, in units of `scales`. A coordinate whose scale is 0 is held.
 Climb climb(const DensityAt& at, const Vector& start, const Vector& scales);
 
 }  // namespace ppl

@@ -42,7 +42,7 @@ Course course_of(const Timeline& times) {
   return 2 * single_steps >= sorted.moments.size() ? Course::Shuffled : Course::None;
 }
 
-/// It may be a treatment too, so it is the time only if it never repeats and no other column is.
+/// A column "t" may be a treatment. It is the time if it never repeats and no other column is.
 constexpr std::string_view ambiguous_heading = "t";
 
 /// A column that the model does not use may be faulty, and is then no clock.
