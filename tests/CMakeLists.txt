@@ -52,16 +52,28 @@ function(ppl_output_entry entry pattern)
   add_test(NAME ${entry} COMMAND ${PROJECT_SOURCE_DIR}/tests/expect-output "${pattern}" ${ARGN})
 endfunction()
 
-# A ctest entry that runs one file of Python tests.
-function(ppl_pytest_entry entry file)
-  add_test(NAME ${entry} COMMAND ${PROJECT_SOURCE_DIR}/scripts/pytest ${file})
-  set(environment PPL_PROGRAM=$<TARGET_FILE:ppl_cli> PPL_LIBRARY=$<TARGET_FILE:ppl_capi>)
-  set_tests_properties(${entry} PROPERTIES FIXTURES_REQUIRED python ENVIRONMENT "${environment}")
-  # Python has no sanitizer's runtime, so it cannot load a library that needs one.
-  file(STRINGS ${file} loads_library REGEX "import (ppl_svi|nbclient)|from (ppl_svi|nbclient)")
-  if(PPL_SANITIZE AND loads_library)
-    set_tests_properties(${entry} PROPERTIES DISABLED ON)
-  endif()
+# Deals a folder's files of Python tests out to `count` ctest entries. Each process takes seconds to
+# import ArviZ and anndata, so there is not one for each file. Further arguments are settings of the
+# environment.
+function(ppl_pytest_entries entry folder count)
+  file(GLOB files CONFIGURE_DEPENDS ${folder}/test_*.py)
+  set(part 0)
+  foreach(file ${files})
+    # Python has no sanitizer's runtime, so it cannot load a library that needs one.
+    file(STRINGS ${file} loads_library REGEX "import (ppl_svi|nbclient)|from (ppl_svi|nbclient)")
+    if(NOT (PPL_SANITIZE AND loads_library))
+      math(EXPR part "${part} % ${count} + 1")
+      list(APPEND files_of_${part} ${file})
+    endif()
+  endforeach()
+  set(environment PPL_PROGRAM=$<TARGET_FILE:ppl_cli> PPL_LIBRARY=$<TARGET_FILE:ppl_capi>
+                  OPENBLAS_NUM_THREADS=1 ${ARGN})
+  foreach(part RANGE 1 ${count})
+    if(files_of_${part})
+      add_test(NAME ${entry}/${part} COMMAND ${PROJECT_SOURCE_DIR}/scripts/pytest ${files_of_${part}})
+      set_tests_properties(${entry}/${part} PROPERTIES FIXTURES_REQUIRED python ENVIRONMENT "${environment}")
+    endif()
+  endforeach()
 endfunction()
 
 ppl_test_folder(engine ppl::ppl hwy::hwy)

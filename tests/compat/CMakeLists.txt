@@ -34,15 +34,6 @@ function(ppl_compat_cpp release)
   set_tests_properties(compat/${release}/cpp PROPERTIES TIMEOUT 600)
 endfunction()
 
-function(ppl_compat_python release)
-  file(GLOB files CONFIGURE_DEPENDS ${release}/python/test_*.py)
-  foreach(file ${files})
-    get_filename_component(name ${file} NAME_WE)
-    ppl_pytest_entry(compat/${release}/${name} ${file})
-    set_property(TEST compat/${release}/${name} APPEND PROPERTY ENVIRONMENT MPLBACKEND=agg)
-  endforeach()
-endfunction()
-
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 foreach(release 0.1)
   add_test(NAME compat/${release}/frozen
@@ -51,5 +42,5 @@ foreach(release 0.1)
   ppl_compat_c(${release} c ${PROJECT_SOURCE_DIR}/include)
   # With the release's own copy of ppl.h, it stands for a program that is not built again.
   ppl_compat_c(${release} abi ${CMAKE_CURRENT_SOURCE_DIR}/${release}/c/released)
-  ppl_compat_python(${release})
+  ppl_pytest_entries(compat/${release}/python ${release}/python 1 MPLBACKEND=agg)
 endforeach()
