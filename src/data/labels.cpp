@@ -29,11 +29,7 @@ struct Labels::Store {
   std::set<std::string> repeats{};
 };
 
-Labels::Labels(const std::vector<std::string>& labels) {
-  LabelsBuilder builder;
-  for (const std::string& label : labels) builder.add(label);
-  *this = std::move(builder).finish();
-}
+Labels::Labels(const std::vector<std::string>& labels) : Labels(with_repeats(labels, {})) {}
 
 Labels Labels::from_zero(std::int64_t size) {
   LabelsBuilder labels;
