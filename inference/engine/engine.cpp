@@ -9,9 +9,11 @@
 #include <utility>
 #include <variant>
 
+#include "distributions/checks.hpp"
 #include "effects/particle.hpp"
 #include "effects/site.hpp"
 #include "effects/stack.hpp"
+#include "inference/engine/data_checks.hpp"
 #include "inference/engine/dependence.hpp"
 #include "inference/engine/rollback.hpp"
 #include "inference/guides/start.hpp"
@@ -68,7 +70,7 @@ FitEngine::FitEngine(Model model, std::optional<Guide> guide, const UpdateRule& 
       lbfgs_driver_.emplace(*lbfgs, machine_, status_);
   }
   if (ranks() != nullptr) partition_rows();
-  compile_plain();
+  compile_plain_and_check_data();
   for (const Site& site : plain_.traces.model.sites()) sites_.push_back(site_info(site));
   for (const Site& site : plain_.traces.enumerated()) {
     std::ranges::find(sites_, site.name, &SiteInfo::name)->classes =
@@ -134,6 +136,16 @@ void FitEngine::compile_plain() {
   const ProgramGraph graph = program_computing({plain_.estimate}, false);
   elbo_result_ = graph.results.front();
   elbo_job_ = machine_.add(graph);
+}
+
+void FitEngine::compile_plain_and_check_data() {
+  const DeferredChecks checks;
+  compile_plain();
+  if (const std::optional<std::size_t> failed =
+          failed_check(checks, plain_.traces.model, minibatches_)) {
+    const DeferredChecks refusing(failed);
+    compile_plain();
+  }
 }
 
 // Traces the model again with a minibatch of varying length. If the model cannot take one, the

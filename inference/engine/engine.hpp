@@ -179,6 +179,7 @@ class FitEngine {
   void after_fit(const std::function<void()>& trace);
   TracedElbo traced();
   void compile_plain();
+  void compile_plain_and_check_data();
   void compile_step();
   void add_shuffle(const SubsampledPlate& plate);
   void allow_short(SubsampledPlate& plate);

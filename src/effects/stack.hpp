@@ -1,4 +1,4 @@
-// The handlers that are active on this thread: the library's only global state.
+// The handlers that are active on this thread.
 #pragma once
 
 #include <ranges>

@@ -107,6 +107,54 @@ TEST_CASE("two plates with batches multiply their scales") {
   CHECK((gradient == -6 * 5 || gradient == -6 * 6));
 }
 
+TEST_CASE("data are checked in every minibatch, the short last one too") {
+  using Row = std::vector<float>;
+  using Observe = std::function<void(const Plate& row, const Tensor& y)>;
+  const auto error_with = [](const Observe& observed, const Row& usual, const Row& last) {
+    DataBuilder builder("y", 2, Layout::Dense);
+    for (int i = 0; i < 6; ++i) builder.add_row(usual);
+    builder.add_row(last);
+    const auto model = [&observed, y = std::move(builder).finish()] {
+      const Plate row("row", 7, {.batch = 3});
+      observed(row, row.take(y));
+    };
+    try {
+      SVI(model, no_guide, Adam{}, fit_on_device());
+    } catch (const Error& error) {
+      return std::string(error.what());
+    }
+    return std::string();
+  };
+  const Plate kind("kind", 2);
+  const auto rates = [] { return exp(param("w", zeros({2}))); };
+  const Observe shares = [&](const Plate& row, const Tensor& y) {
+    observe("y", Dirichlet(rates()), y, {row, kind});
+  };
+  const Observe counts = [&](const Plate& row, const Tensor& y) {
+    observe("y", Multinomial(1, rates() / sum(rates())), y, {row, kind});
+  };
+  const Observe masked = [&](const Plate& row, const Tensor& y) {
+    const Scope mask{Mask(y >= 0)};
+    observe("y", Poisson(rates()), y, {row, kind});
+  };
+  const Observe bounded = [&](const Plate& row, const Tensor& y) {
+    observe("y", Binomial(2 - y, sigmoid(rates())), y, {row, kind});
+  };
+  const Observe masked_bounds = [&](const Plate& row, const Tensor& y) {
+    const Scope mask{Mask(y >= 0)};
+    observe("y", Truncated(Normal(rates(), 1), {y - 1, 2 * y + 1}), y, {row, kind});
+  };
+  CHECK(error_with(masked_bounds, {0, 1}, {-5, 1}).empty());
+  CHECK(error_with(shares, {0.5, 0.5}, {0.25, 0.75}).empty());
+  check_contains(error_with(shares, {0.5, 0.5}, {0.25, 0.5}), "vectors that do not sum to 1");
+  CHECK(error_with(counts, {0, 1}, {1, 0}).empty());
+  check_contains(error_with(counts, {0, 1}, {1, 1}), "must sum to total_count");
+  CHECK(error_with(masked, {0, 1}, {-0.5, 3}).empty());
+  check_contains(error_with(masked, {0, 1}, {0.5, 3}), "not whole numbers");
+  CHECK(error_with(bounded, {0, 1}, {1, 1}).empty());
+  check_contains(error_with(bounded, {0, 1}, {1, 2}), "above their upper bounds");
+}
+
 TEST_CASE("a model that cannot take a short minibatch goes on with full ones") {
   const auto model = [] {
     const Plate row("row", 4, {.batch = 2});

@@ -1,0 +1,88 @@
+#include "inference/engine/data_checks.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <string>
+
+#include "graph/walk.hpp"
+#include "inference/engine/program_context.hpp"
+#include "ppl/ops.hpp"
+#include "runtime/eval.hpp"
+
+namespace ppl {
+namespace {
+
+using PlateNames = std::set<std::string>;
+/// By their numbers among the deferred checks.
+using Conditions = std::map<std::size_t, Tensor>;
+
+/// The plate that fills each variable of a minibatch.
+NodeMap<std::string> plates_of_variables(const Minibatches& minibatches) {
+  NodeMap<std::string> plates;
+  for (const SubsampledPlate& plate : minibatches.plates()) {
+    Tensors roots{plate.rows};
+    if (plate.length.defined()) roots.push_back(plate.length);
+    for (const DataFeed& feed : plate.feeds) roots.push_back(feed.value());
+    for (const Tensor& x : topological_order(roots)) plates[id(x)] = plate.name;
+  }
+  return plates;
+}
+
+/// None if the condition needs more than minibatches and constants.
+PlateNames plates_that_decide(const Tensor& condition, const NodeMap<std::string>& plate_of) {
+  PlateNames plates;
+  for (const Tensor& x : topological_order({condition})) {
+    if (x->op != Op::Variable && !(x->op == Op::Elementwise && is_draw(x->fn()))) continue;
+    if (!plate_of.contains(id(x))) return {};
+    plates.insert(plate_of.at(id(x)));
+  }
+  return plates;
+}
+
+std::optional<std::size_t> first_false(const Conditions& conditions, const PlateNames& plates,
+                                       Minibatches minibatches) {
+  for (SubsampledPlate& plate : minibatches.plates()) {
+    if (!plates.contains(plate.name)) plate.own.end = plate.own.begin + 1;
+  }
+  Tensors failures;
+  for (const auto& [number, condition] : conditions)
+    failures.push_back(max(where(condition, 0, 1)));
+  Machine machine(DeviceOptions{.threads = 1, .device = "cpu"});
+  const JobHandle job = machine.add(program_computing(failures, true));
+
+  std::optional<std::size_t> first;
+  const auto check_selected = [&](double /*share*/) {
+    if (first) return;
+    machine.run(*job, [&](const Inputs& inputs) { minibatches.fill(*job, inputs); });
+    for (auto result = job->graph.results.begin(); const auto& [number, condition] : conditions) {
+      if (constant_element(machine.read(*job, *result++)) > 0 && !first) first = number;
+    }
+  };
+  for_each_minibatch(minibatches, check_selected, RowScope::OwnRank);
+  return first;
+}
+
+}  // namespace
+
+std::optional<std::size_t> failed_check(const DeferredChecks& deferred, const Trace& model,
+                                        const Minibatches& minibatches) {
+  if (minibatches.plates().empty()) return {};
+  const bool has_mask =
+      std::ranges::any_of(model.sites(), [](const Site& site) { return site.mask.defined(); });
+  const NodeMap<std::string> plate_of = plates_of_variables(minibatches);
+  std::map<PlateNames, Conditions> by_plates;
+  for (std::size_t number = 0; number < deferred.checks().size(); ++number) {
+    const auto& [condition, subject] = deferred.checks()[number];
+    if (subject == Checked::Data || !has_mask)
+      by_plates[plates_that_decide(condition, plate_of)][number] = condition;
+  }
+  by_plates.erase(PlateNames());
+  for (const auto& [plates, conditions] : by_plates) {
+    if (const std::optional<std::size_t> failed = first_false(conditions, plates, minibatches))
+      return failed;
+  }
+  return {};
+}
+
+}  // namespace ppl
