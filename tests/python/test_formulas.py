@@ -1,5 +1,6 @@
 """Formulas, against design matrices from formulae and densities from SciPy."""
 
+import io
 import re
 
 import formulae
@@ -285,6 +286,16 @@ def test_a_column_named_like_a_parameter_is_not_observed():
     with pytest.warns(ppl_svi.FitWarning, match='call it "sigma_"'):
         fit = ppl_svi.fit(Formula("y ~ x"), D.assign(sigma=50.0, mu=0.0))
     assert fit.mean("sigma_") == approx(np.std(D.y - np.poly1d(np.polyfit(D.x, D.y, 1))(D.x)), 0.1)
+
+
+def test_the_mean_before_truncation_is_not_passed_off_as_the_expected_response(ppl, tmp_path):
+    D.to_csv(tmp_path / "rows.csv", index=False)
+    done = ppl("fit", "--formula", "y | trunc(lb = -1) ~ x", "rows.csv", "--out", "out")
+    assert "warning" not in done.stderr
+    assert "--of" in ppl("effects", "out", "x=0,1", status=2).stderr
+    table = ppl("effects", "out", "x=0,1", "--of", "untruncated_mean", "--csv").stdout
+    slope = pd.read_csv(tmp_path / "out/summary.csv", index_col=0).loc["b_x", "mean"]
+    assert np.diff(pd.read_csv(io.StringIO(table))["mean"]) == approx([slope], abs=0.02)
 
 
 def test_many_rows_take_minibatches():

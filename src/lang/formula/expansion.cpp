@@ -202,7 +202,7 @@ class RegressionWriter {
       distribution =
           fmt::format("{}({}, {})", is_hurdle ? "Hurdle" : "ZeroInflated", distribution, gate);
     }
-    draft_.define("expected", expected);
+    draft_.define(is_truncated(*formula_) ? "untruncated_mean" : "expected", expected);
     draft_.add_line(fmt::format("{} ~ {}", response_.variable.code,
                                 as_recorded(distribution, *formula_, response_, frame_)));
   }

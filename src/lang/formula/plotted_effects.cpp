@@ -6,6 +6,8 @@
 #include <set>
 #include <utility>
 
+#include "lang/formula/response.hpp"
+
 namespace ppl::spec::formula {
 namespace {
 
@@ -59,6 +61,7 @@ std::vector<PlottedColumn> columns_in(const Term& term, const Formula& formula, 
 }  // namespace
 
 std::vector<Names> plotted_effects(const Formula& formula, Frame& frame) {
+  if (is_truncated(formula)) return {};
   std::vector<Names> plots;
   const auto add = [&](Names plot) {
     if (plots.size() < most_plots && std::ranges::count(plots, plot) == 0)

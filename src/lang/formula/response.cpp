@@ -202,6 +202,8 @@ Response read_response(const Formula& formula, ChosenFamily& chosen, Frame& fram
   return response;
 }
 
+bool is_truncated(const Formula& formula) { return addition(formula, "trunc") != nullptr; }
+
 std::string as_recorded(std::string distribution, const Formula& formula, const Response& response,
                         Frame& frame) {
   if (const Expr* call = addition(formula, "trunc")) {

@@ -22,6 +22,7 @@ struct Response {
 /// trials becomes a Bernoulli.
 Response read_response(const Formula& formula, ChosenFamily& chosen, Frame& frame, Draft& draft);
 
+bool is_truncated(const Formula& formula);
 /// `distribution` inside the truncation, censoring and weights that the formula gives.
 std::string as_recorded(std::string distribution, const Formula& formula, const Response& response,
                         Frame& frame);
