@@ -1,10 +1,12 @@
-// Checks stored draws: R-hat and ESS of each coordinate, divergences, and the energy.
+// Checks stored draws: R-hat, ESS and the error of the sd of each coordinate, divergences, and the
+// energy.
 #pragma once
 
 #include <atomic>
 #include <cstdint>
 
 #include "data/draw_store.hpp"
+#include "inference/mcmc/sampled_model.hpp"
 #include "ppl/chains.hpp"
 
 namespace ppl::mcmc {
@@ -18,7 +20,7 @@ struct DiagnosisScope {
 };
 
 /// Throws `Paused` once `pause` is set.
-ChainDiagnostics diagnose(const StoredDraws& draws, const DiagnosisScope& scope,
-                          const std::atomic<bool>& pause);
+ChainDiagnostics diagnose(const StoredDraws& draws, const SampledModel& model,
+                          const DiagnosisScope& scope, const std::atomic<bool>& pause);
 
 }  // namespace ppl::mcmc

@@ -30,14 +30,6 @@ void check(const NutsOptions& settings) {
   }
 }
 
-void copy_rows(const DrawStore& from, std::int64_t rows, DrawStore& to) {
-  std::vector<double> row(from.width());
-  for (std::int64_t i = 0; i < rows; ++i) {
-    from.read(i, 0, row);
-    to.write(i, row);
-  }
-}
-
 bool suits(const SamplerState& state, Index size, std::int64_t plates) {
   const auto& [messages, mass] = state.geometry;
   const auto is_placed = [&](const Chain& chain) {
@@ -113,18 +105,42 @@ std::int64_t Sampler::bytes_with(std::int64_t workers) const {
   const std::int64_t span = std::min(size(), 2 * window);
   const std::int64_t numbers =
       std::max(copies_of_window * size() * window + square_matrices * span * span,
-               workers * std::min(checked_numbers, size() * store_rows())) +
+               workers * std::min(checked_numbers, size() * settings_.chains * most_capacity())) +
       2 * size() * (cost_.most_rank() + 3 * widest_family + 2 * std::int64_t{settings_.chains});
+  // A store that doubles is held together with the one before it.
+  const auto resident = [&](std::int64_t rows) {
+    return DrawStore::resident_bytes(size() + statistics_width, rows);
+  };
+  std::int64_t stores = resident(store_rows());
+  for (std::int64_t draws = first_capacity(); draws < most_capacity(); draws *= 2)
+    stores = std::max(stores,
+                      resident(draws * settings_.chains) + resident(2 * draws * settings_.chains));
   return workers * (workers_.front()->density.machine().memory().planned_bytes() +
                     Trajectory::bytes(size())) +
-         numbers * std::int64_t{sizeof(double)} +
-         DrawStore::resident_bytes(size() + statistics_width, store_rows());
+         numbers * std::int64_t{sizeof(double)} + stores;
 }
 
-std::int64_t Sampler::capacity() const {
+std::int64_t Sampler::first_capacity() const {
   if (settings_.draws && commitment_ == Commitment::Required) return *settings_.draws;
   const std::int64_t draws = std::max<std::int64_t>(settings_.draws.value_or(0), usual_draws);
   return draws + draws % 2;  // Thinning keeps one of each pair.
+}
+
+std::int64_t Sampler::capacity() const {
+  const bool has_length = state_.stage == Stage::Sampling || state_.stage == Stage::Finished;
+  std::int64_t draws = first_capacity();
+  while (has_length && draws < most_capacity() && draws * state_.thinning < state_.length)
+    draws *= 2;
+  return draws;
+}
+
+std::int64_t Sampler::most_capacity() const {
+  constexpr std::int64_t most_numbers = 1 << 22;
+  std::int64_t draws = first_capacity();
+  while (!settings_.draws && draws < 4 * usual_draws &&
+         2 * draws * settings_.chains * size() <= most_numbers)
+    draws *= 2;
+  return draws;
 }
 
 std::int64_t Sampler::window_capacity() const {
@@ -132,7 +148,17 @@ std::int64_t Sampler::window_capacity() const {
 }
 
 std::int64_t Sampler::store_rows() const {
-  return settings_.chains * std::max(capacity(), window_capacity());
+  return settings_.chains * std::max(first_capacity(), window_capacity());
+}
+
+void Sampler::move_store(std::int64_t rows, const StoredDraws& draws) {
+  auto store = std::make_shared<DrawStore>(size() + statistics_width, rows);
+  std::vector<double> row(store->width());
+  for (std::int64_t i = 0; i < draws.count(); ++i) {
+    draws.store->read(i, 0, row);
+    store->write(i, row);
+  }
+  store_ = std::move(store);
 }
 
 void Sampler::allocate() {
@@ -143,11 +169,9 @@ void Sampler::allocate() {
     worker->point = worker->proposal = {Vector(size()), Vector(size())};
     worker->row.resize(size() + statistics_width);
   }
-  if (store_ && store_.use_count() == 1) return;
+  if (!store_) move_store(store_rows(), {});
   // A posterior that has been handed out keeps the old store.
-  const std::shared_ptr<DrawStore> old = std::move(store_);
-  store_ = std::make_shared<DrawStore>(size() + statistics_width, old ? old->rows() : store_rows());
-  if (old) copy_rows(*old, stored().count(), *store_);
+  if (store_.use_count() > 1) move_store(store_->rows(), stored());
 }
 
 void Sampler::hold(const NamedTensors& values) {
@@ -233,7 +257,7 @@ std::optional<StoredDraws> Sampler::draws() const {
 
 ChainDiagnostics Sampler::check_draws(std::int64_t most_elements) const {
   ChainDiagnostics found =
-      diagnose(first_draws(kept()),
+      diagnose(first_draws(kept()), model_,
                {state_.thinning, most_elements, static_cast<int>(workers_.size())}, pause_);
   if (state_.has_ridge) {
     const Segment& segment = model_.coordinates.segment_at(state_.ridge);
@@ -291,9 +315,7 @@ void Sampler::restore(SamplerState state, const StoredDraws& rows) {
     throw Error("the sampler's state does not suit the model");
   state_ = std::move(state);
   const std::int64_t planned = state_.length / state_.thinning * settings_.chains;
-  store_ = std::make_shared<DrawStore>(size() + statistics_width,
-                                       std::max({store_rows(), rows.count(), planned}));
-  copy_rows(*rows.store, rows.count(), *store_);
+  move_store(std::max({store_rows(), rows.count(), planned}), rows);
   if (state_.stage == Stage::Finished && settings_.draws > kept()) {
     state_.stage = Stage::Sampling;
     state_.length = capacity() * state_.thinning;

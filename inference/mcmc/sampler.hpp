@@ -99,10 +99,16 @@ class Sampler {
   std::int64_t most_workers(int threads) const;
   /// Readies the workers on a GPU, and drops those for which it has no room.
   void load_workers();
-  /// The draws that each chain keeps of the posterior, and of a window of warm-up.
+  /// The draws that each chain keeps of the posterior: at first, now, and at most. The store
+  /// doubles where a heavy tail needs that.
+  std::int64_t first_capacity() const;
   std::int64_t capacity() const;
+  std::int64_t most_capacity() const;
+  /// Those of a window of warm-up.
   std::int64_t window_capacity() const;
   std::int64_t store_rows() const;
+  /// Copies the draws to a new store of so many rows.
+  void move_store(std::int64_t rows, const StoredDraws& draws);
   void allocate();
   StoredDraws first_draws(std::int64_t per_chain) const;
   /// The draws that every chain has in the store.

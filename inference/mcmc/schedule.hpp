@@ -30,6 +30,9 @@ struct Standing {
   /// Whether the store must be filled, and whether the chains may then go on and be thinned.
   bool must_fill = false;
   bool may_thin = true;
+  bool may_keep_more = false;
+  /// Whether the model sums over components.
+  bool is_mixture = false;
   /// The earlier attempts that were given up, by their cause.
   int divergent_attempts = 0;
   int unmixed_attempts = 0;
@@ -40,10 +43,10 @@ struct Standing {
 };
 
 struct Decision {
-  enum class Move : std::uint8_t { Finish, GoOn, TakeSmallerSteps, WarmUpAgain };
+  enum class Move : std::uint8_t { Finish, GoOn, KeepMore, TakeSmallerSteps, WarmUpAgain };
 
   Move move = Move::Finish;
-  /// To go on: the iterations since warm-up at which to review again.
+  /// To go on or to keep more: the iterations since warm-up at which to review again.
   std::int64_t iterations = 0;
 };
 

@@ -32,6 +32,12 @@ Matrix finite_draws(ChainDensity& density, const Matrix& draws, Index count) {
   return found;
 }
 
+bool sums_over_components(const Site& site) {
+  return site.distribution.defined() &&
+         (site.distribution.traits().mixture ||
+          (site.kind == Site::Kind::Latent && site.distribution.categories()));
+}
+
 }  // namespace
 
 void Sampler::work() {
@@ -160,6 +166,8 @@ void Sampler::review() {
                    .room = capacity() * settings_.chains,
                    .must_fill = settings_.draws.has_value(),
                    .may_thin = !settings_.draws || commitment_ == Commitment::Optional,
+                   .may_keep_more = capacity() < most_capacity(),
+                   .is_mixture = std::ranges::any_of(model_.prior->sites(), sums_over_components),
                    .divergent_attempts = state_.divergent_attempts,
                    .unmixed_attempts = state_.unmixed_attempts,
                    .total_work = state_.work + recent_work(),
@@ -179,9 +187,12 @@ void Sampler::review() {
   }
 
   diagnostics_.reset();
-  if (decision.move == Decision::Move::GoOn) {
-    if (decision.iterations > capacity() * state_.thinning) thin();
-    state_.length = decision.iterations / state_.thinning * state_.thinning;
+  if (decision.move == Decision::Move::GoOn || decision.move == Decision::Move::KeepMore) {
+    if (decision.move == Decision::Move::GoOn && decision.iterations > capacity() * state_.thinning)
+      thin();
+    const std::int64_t draws = decision.iterations / state_.thinning;
+    if (draws * settings_.chains > store_->rows()) move_store(draws * settings_.chains, stored());
+    state_.length = draws * state_.thinning;
     return;
   }
   SamplerState next = settled();

@@ -100,6 +100,14 @@ double ConvergenceCheck::ess_of_mean(std::span<const double> draws) {
   return effective_size(within, between);
 }
 
+SdPrecision ConvergenceCheck::precision_of_sd(std::span<const double> draws) {
+  const Eigen::Map<const Eigen::ArrayXd> series(draws.data(), std::ssize(draws));
+  Vector squares = (series - series.mean()).square();
+  squares /= squares.mean();
+  const double ess = ess_of_mean(span_of(squares));
+  return {std::sqrt((squares.array() - 1).square().mean() / ess) / 2, ess};
+}
+
 Convergence ConvergenceCheck::operator()(std::span<const double> draws) {
   if (half_ < 2) return {NAN, NAN, NAN};
   sorted_.clear();

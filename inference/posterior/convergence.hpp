@@ -16,6 +16,14 @@ struct Convergence {
   double r_hat = 0;
 };
 
+/// How well draws give their quantity's standard deviation.
+struct SdPrecision {
+  /// The Monte Carlo standard error, as a share of the sd. It grows with the kurtosis.
+  double error = 0;
+  /// The effective sample size of the squared deviations.
+  double ess = 0;
+};
+
 /// Checks one quantity at each call, in memory that it keeps from one to the next.
 class ConvergenceCheck {
  public:
@@ -25,6 +33,7 @@ class ConvergenceCheck {
   Convergence operator()(std::span<const double> draws);
   /// The effective sample size for the mean: that of the draws themselves, and not of their ranks.
   double ess_of_mean(std::span<const double> draws);
+  SdPrecision precision_of_sd(std::span<const double> draws);
 
  private:
   /// A draw, and its place in `series_`.

@@ -38,6 +38,8 @@ struct Assessment {
   // Of chains, the worst first.
   std::vector<Figure> r_hat{};
   std::vector<Figure> ess{};
+  std::vector<Figure> sd_error{};
+  std::vector<Figure> heavy_tailed{};
 };
 
 inline std::string improper_in(const std::string& latent) {

@@ -31,6 +31,14 @@ std::string culprits(const Figures& figures, int decimals, const auto& at_fault)
   return listed(names);
 }
 
+std::string unsure_sds(Figures errors) {
+  std::erase_if(errors,
+                [](const auto& each) { return each.value <= ChainDiagnostics::most_sd_error; });
+  return fmt::format("the sd of {} has a Monte Carlo error of {:.0f}%{}", errors.front().name,
+                     100 * errors.front().value,
+                     errors.size() > 1 ? ", and others are unsure too" : "");
+}
+
 std::string divergence_fault(const ChainDiagnostics& found, const Outputs& outputs) {
   std::string share =
       fmt::format("{:.2g}% of the transitions diverged", 100 * found.divergent_share());
@@ -56,6 +64,7 @@ Names faults_of(const ChainDiagnostics& found, const Assessment& figures, const 
         "there are too few effective draws of " +
         culprits(figures.ess, 0, [](double ess) { return !(ess >= ChainDiagnostics::least_ess); }));
   }
+  if (found.miss_tails() && faults.empty()) faults.push_back(unsure_sds(figures.sd_error));
   if (found.diverge()) faults.push_back(divergence_fault(found, outputs));
   if (found.miss_energies()) {
     faults.push_back(
@@ -83,10 +92,16 @@ std::string remedy_for(const ChainDiagnostics& found, const Assessment& figures,
         "tighter prior or a constraint on it is what helps.",
         figures.r_hat.front().name);
   }
-  const double growth = 2 * ChainDiagnostics::least_ess / std::max(figures.ess.front().value, 1.0);
+  const bool is_tail_alone = !found.disagree() && !found.are_too_short();
+  const double growth =
+      is_tail_alone
+          ? std::pow(3 * figures.sd_error.front().value / ChainDiagnostics::most_sd_error, 2)
+          : 2 * ChainDiagnostics::least_ess / std::max(figures.ess.front().value, 1.0);
   const double enough = std::max(growth, 2.0) * static_cast<double>(draws);
-  return fmt::format("Longer chains may pass: add --resume, and ask for {:.0f} draws.",
-                     1000 * std::ceil(enough / 1000));
+  return fmt::format(
+      "{}Longer chains may pass: add --resume, and ask for {:.0f} draws.",
+      is_tail_alone ? "The cause is a heavy tail, and the quantiles can be trusted. " : "",
+      1000 * std::ceil(enough / 1000));
 }
 
 }  // namespace
@@ -104,7 +119,10 @@ Assessment assess_chains(mcmc::SampledFit& fit, const Verdict& guide, const Outp
                          const FitSettings& settings) {
   mcmc::Sampler& sampler = fit.sampler();
   const ChainDiagnostics& found = sampler.diagnostics();
-  Assessment assessment{.r_hat = named(found.r_hat, outputs), .ess = named(found.ess, outputs)};
+  Assessment assessment{.r_hat = named(found.r_hat, outputs),
+                        .ess = named(found.ess, outputs),
+                        .sd_error = named(found.sd_error, outputs),
+                        .heavy_tailed = named(found.heavy_tailed, outputs)};
   Names faults = faults_of(found, assessment, outputs);
   if (!faults.empty() && sampler.stage() == mcmc::Stage::Finished) {
     assessment.advice.push_back(
@@ -120,6 +138,12 @@ Assessment assess_chains(mcmc::SampledFit& fit, const Verdict& guide, const Outp
                       "these are draws of the posterior itself{}, and they pass every check",
                       fit.has_params() ? " at the fitted params" : "")}
           : Trust{Reliability::Poor, fmt::to_string(fmt::join(faults, "; "))};
+  if (!found.disagree() && !found.are_too_short() && !found.heavy_tailed.empty()) {
+    assessment.advice.push_back(fmt::format(
+        "The posterior keeps a heavy tail of its prior, so it may have no mean or sd: {}. Use the "
+        "quantiles there.",
+        unsure_sds(assessment.heavy_tailed)));
+  }
   if (sampler.state().has_copies || !sampler.state().pivots.empty()) {
     assessment.advice.emplace_back(
         "The posterior has modes that are copies of each other, as when components swap or change "

@@ -65,6 +65,8 @@ Json diagnostics_of(const FitRecord& record) {
   const ChainDiagnostics& found = record.chains->diagnostics;
   json["r_hat"] = by_name(assessment.r_hat);
   json["ess"] = by_name(assessment.ess);
+  json["sd_error"] = by_name(assessment.sd_error);
+  json["heavy_tailed"] = by_name(assessment.heavy_tailed);
   json["ess_bulk"] = found.ess_bulk;
   json["ess_tail"] = found.ess_tail;
   json["bfmi"] = found.bfmi;

@@ -43,5 +43,17 @@ TEST_CASE("R-hat and the effective sample sizes are ArviZ's") {
   }
 }
 
+TEST_CASE("the error of an sd follows from the kurtosis and the autocorrelation") {
+  constexpr double count = 40'000;
+  // Uniform noise has a kurtosis of 1.8.
+  const SdPrecision independent = ConvergenceCheck(4, 10'000).precision_of_sd(
+      Autoregressions{4, 10'000, 0, 0, 0}.interleaved());
+  CHECK(std::abs(independent.error / (std::sqrt(0.8 / count) / 2) - 1) < 0.05);
+  // The squares of an autoregression have the square of its memory.
+  const SdPrecision sticky = ConvergenceCheck(4, 10'000).precision_of_sd(
+      Autoregressions{4, 10'000, 0.8, 0, 0}.interleaved());
+  CHECK(std::abs(sticky.ess / (count * (1 - 0.64) / (1 + 0.64)) - 1) < 0.15);
+}
+
 }  // namespace
 }  // namespace ppl::test

@@ -46,6 +46,32 @@ TEST_CASE("two latents that only their sum pins down keep their correlation") {
   check_moments(posterior, "total", {1}, {0.01});
 }
 
+TEST_CASE("a heavy tail gets more draws, and an sd that they cannot give is a failure") {
+  const auto log_normal = [](double scale) {
+    return [scale] { sample("x", LogNormal(0, scale)); };
+  };
+  NUTS moderate(log_normal(1));
+  const Posterior posterior = sampled_well(moderate);
+  CHECK(posterior.chains().value().draws > 1000);
+  check_moments(posterior, "x", {std::exp(0.5)}, {std::sqrt(std::expm1(1) * std::exp(1))});
+
+  const ChainDiagnostics extreme = NUTS(log_normal(5)).run();
+  CHECK(extreme.miss_tails());
+  CHECK(extreme.reliability() == Reliability::Poor);
+}
+
+TEST_CASE("a tail that has no sd in the prior either is named, and is no failure") {
+  NUTS nuts([] {
+    sample("x", Normal(0, sample("scale", HalfCauchy(1))));
+    sample("light", Normal(0, 1));
+  });
+  const ChainDiagnostics found = nuts.run();
+  CHECK(found.reliability() == Reliability::Good);
+  CHECK(found.heavy_tailed.size() == 2);
+  REQUIRE(found.sd_error.size() == 1);
+  CHECK(found.sd_error.front().site == "light");
+}
+
 TEST_CASE("a centred hierarchy of weak groups has no funnel left") {
   const Numbers y{28, 8, -3, 7, -1, 1, 18, 12};
   const Numbers error{15, 10, 16, 11, 9, 11, 10, 18};

@@ -236,3 +236,29 @@ def test_classes_of_new_rows_can_index(fit, ppl, tmp_path):
     (tmp_path / "new.csv").write_text("town\nq\n")
     ppl("predict", "out", "--out", "new", "--set", "data.t.file=new.csv")
     assert Results(tmp_path / "new")["y"] == approx(weights @ [-3, 5], abs=0.4)
+
+
+def test_a_heavy_tail_keeps_more_draws_which_are_stored_and_written(fit):
+    results = Results(fit(table("t", "row") + code("x ~ LogNormal(0, 1)\n" + MODEL)))
+    draws = arviz.from_netcdf(results.folder / "posterior.nc").posterior["x"]
+    assert draws.shape[1] == results.run["sampler"]["draws"] > 1000
+    assert results.summary.loc["x", "sd"] == approx(np.sqrt(np.expm1(1) * np.e), rel=0.15)
+    squares = (draws.values - draws.values.mean()) ** 2
+    error = squares.std() / squares.mean() / np.sqrt(arviz.ess(squares, method="mean")) / 2
+    assert results.run["diagnostics"]["sd_error"]["x"] == approx(float(error), rel=0.02)
+    assert ppl_svi.load(results.folder).sd("x") == approx(draws.values.std(), rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("prior", "reliability", "words"),
+    [
+        ("LogNormal(0, 5)", "poor", "the quantiles can be trusted"),
+        ("HalfCauchy(1)", "good", "may have no mean or sd"),
+    ],
+)
+def test_an_sd_that_the_draws_cannot_give_is_named(fit, prior, reliability, words):
+    run = Results(fit(table("t", "row") + code(f"x ~ {prior}\n" + MODEL))).run
+    assert run["diagnostics"]["reliability"] == reliability
+    advice = " ".join(run["diagnostics"]["advice"])
+    assert "sd of x has a Monte Carlo error" in advice
+    assert words in advice
