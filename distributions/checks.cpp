@@ -68,16 +68,19 @@ Tensor rounded_like(const Tensor& bound, const Tensor& value) {
   return rounds ? cast(bound, value.dtype()) : bound;
 }
 
-/// Compares each element with its own bound, unless their ranges have settled the matter. A missing
-/// bound passes, since a mask may leave its element out.
+/// Compares each element with its own bound, unless their ranges have settled the matter. Missing
+/// or crossed bounds pass, since a mask may leave their element out.
 std::optional<Breach> breach_of_bounds(const Tensor& value, const Support& support,
                                        Checked subject) {
   const std::optional<Facts> facts = facts_of(value);
+  const bool has_both = support.low.defined() && support.high.defined();
   const auto passes = [&](const Tensor& bound, const auto& is_beyond) {
     if (!bound.defined() || !broadcast(value.shape(), bound.shape())) return true;
     const std::optional<Facts> range = facts_of(bound);
-    return (facts && range && range->min == range->max) ||
-           !known_false(logical_not(is_beyond(value, bound)), subject);
+    if (facts && range && range->min == range->max) return true;
+    const Tensor is_inside = logical_not(is_beyond(value, bound));
+    return !known_false(has_both ? logical_or(is_inside, support.low > support.high) : is_inside,
+                        subject);
   };
   if (!passes(support.low, std::less()))
     return Breach{"at least its lower bound", "values below their lower bounds"};
