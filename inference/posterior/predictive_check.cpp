@@ -12,6 +12,8 @@ namespace ppl {
 namespace {
 
 constexpr std::int64_t elements_to_check = 120'000;
+/// Of a minibatch that is too large to check, and can be cut short.
+constexpr std::int64_t fewest_rows = 64;
 constexpr std::int64_t elements_to_replicate = 160'000;
 constexpr std::int64_t most_replicates = 40;
 /// Neighbours in a chain are alike. A prime keeps the replicates from all falling in one chain.
@@ -53,7 +55,10 @@ PredictiveCheck::PredictiveCheck(DrawSource& source, std::string_view site)
   if (first != site_->plates.end()) {
     const std::int64_t all = ceil_div(first->size(), first->batch());
     minibatches_ = std::clamp<std::int64_t>(elements_to_check / elements_, 1, all);
-    elements_ *= minibatches_;
+    rows_ = first->batch();
+    if (first->axis().extent != nullptr)
+      rows_ = std::min(rows_, std::max(elements_to_check * rows_ / elements_, fewest_rows));
+    elements_ = elements_ / first->batch() * rows_ * minibatches_;
     is_partial_ =
         minibatches_ < all || std::ranges::count_if(site_->plates, &Plate::subsampled) > 1;
   }
@@ -78,7 +83,9 @@ void PredictiveCheck::select_rows(std::int64_t minibatch) {
     const std::int64_t count = is_first ? minibatches_ : 1;
     plate.select_in_order(is_first ? minibatch : 0);
     if (count == plate.batches()) continue;
-    for (std::int64_t& row : plate.selected) row = row * plate.size / (count * plate.batch);
+    const std::int64_t rows = is_first ? rows_ : plate.batch;
+    plate.selected.resize(std::min(rows, std::ssize(plate.selected)));
+    for (std::int64_t& row : plate.selected) row = row * plate.size / (count * rows);
   }
 }
 

@@ -49,6 +49,8 @@ class PredictiveCheck {
   const Site* site_;
   /// How many minibatches are taken of the site's first subsampled plate, and their elements.
   std::int64_t minibatches_ = 1;
+  /// In each of them, of the first plate that has a batch.
+  std::int64_t rows_ = 0;
   std::int64_t elements_ = 1;
   bool is_partial_ = false;
   TestStatistics data_;
