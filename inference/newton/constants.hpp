@@ -62,13 +62,14 @@ inline constexpr int first_row_steps = 2;
 
 /// The nats that the fit may leave, which grow with the elements that it has visited. Noise biases
 /// a scale that n unknowns share by a part of its standard deviation unless it costs under about
-/// the root of n. Later on, the error of each is held to a tenth of its own, and then to a fifth.
+/// the root of n. Later on, the error of each is held to a tenth of its own, and then to a sixth.
 inline constexpr double tolerance_per_root = 0.05;
 inline constexpr double very_cheap_elements = 1e8;
 inline constexpr double tight_tolerance = 0.004;
 inline constexpr double cheap_elements = 5e8;
-inline constexpr double loose_tolerance = 0.025;
-/// Until then, the last stage may gain only this share of that.
+inline constexpr double loose_tolerance = 0.0125;
+/// What the last stage may then gain. Until then, it may gain only a share of the tolerance.
+inline constexpr double loose_gain_tolerance = 0.025;
 inline constexpr double cheap_gain_share = 0.2;
 /// However small the model, a cycle counts as so many elements.
 inline constexpr double least_cycle_work = 3e5;
