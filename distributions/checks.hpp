@@ -35,7 +35,7 @@ class DeferredChecks {
   ~DeferredChecks();
 
   const std::vector<Check>& checks() const { return checks_; }
-  /// Returns whether it is the one that failed.
+  /// Records a check, and returns whether its number is `failed`.
   bool defer(Check check);
 
  private:

@@ -75,7 +75,7 @@ struct ChainDiagnostics {
   /// The least over all latents.
   double ess_bulk = 0;
   double ess_tail = 0;
-  /// For the sd that has the largest error.
+  /// The effective sample size for the sd that has the largest Monte Carlo error.
   double ess_sd = 0;
   /// The least energy Bayesian fraction of missing information of any chain.
   double bfmi = 0;

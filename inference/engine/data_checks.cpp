@@ -14,7 +14,7 @@ namespace ppl {
 namespace {
 
 using PlateNames = std::set<std::string>;
-/// By their numbers among the deferred checks.
+/// Conditions on the data, by their numbers among the deferred checks.
 using Conditions = std::map<std::size_t, Tensor>;
 
 /// The plate that fills each variable of a minibatch.
@@ -29,7 +29,7 @@ NodeMap<std::string> plates_of_variables(const Minibatches& minibatches) {
   return plates;
 }
 
-/// None if the condition needs more than minibatches and constants.
+/// The plates whose minibatches a condition reads. None if it needs more than those and constants.
 PlateNames plates_that_decide(const Tensor& condition, const NodeMap<std::string>& plate_of) {
   PlateNames plates;
   for (const Tensor& x : topological_order({condition})) {

@@ -104,7 +104,7 @@ class Sampler {
   std::int64_t first_capacity() const;
   std::int64_t capacity() const;
   std::int64_t most_capacity() const;
-  /// Those of a window of warm-up.
+  /// The draws that each chain keeps of a window of warm-up.
   std::int64_t window_capacity() const;
   std::int64_t store_rows() const;
   /// Copies the draws to a new store of so many rows.

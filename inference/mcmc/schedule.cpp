@@ -26,7 +26,7 @@ double worst_sd_error(const ChainDiagnostics& found) {
   return std::max(worst_of(found.sd_error), worst_of(found.heavy_tailed));
 }
 
-/// Draws tend to understate their own kurtosis, so the aim is lower where that is cheap.
+/// Draws tend to understate their own kurtosis, so a cheap fit aims for a lower error of its sds.
 double aimed_sd_error(const Standing& now) { return now.sampling_work < cheap_work ? 0.035 : 0.05; }
 
 /// A heavy tail makes an sd far less sure than the ESS suggests.

@@ -12,7 +12,7 @@ namespace ppl {
 namespace {
 
 constexpr std::int64_t elements_to_check = 120'000;
-/// Of a minibatch that is too large to check, and can be cut short.
+/// The rows that are kept of a minibatch that is too large to check whole.
 constexpr std::int64_t fewest_rows = 64;
 constexpr std::int64_t elements_to_replicate = 160'000;
 constexpr std::int64_t most_replicates = 40;

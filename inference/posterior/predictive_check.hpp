@@ -49,7 +49,7 @@ class PredictiveCheck {
   const Site* site_;
   /// How many minibatches are taken of the site's first subsampled plate, and their elements.
   std::int64_t minibatches_ = 1;
-  /// In each of them, of the first plate that has a batch.
+  /// The rows that are checked in each minibatch of the first plate that has a batch.
   std::int64_t rows_ = 0;
   std::int64_t elements_ = 1;
   bool is_partial_ = false;
