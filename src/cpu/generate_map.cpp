@@ -27,7 +27,7 @@ bool is_unrolled(const Map& map) {
 
 void generate_elements(const Map& map, Generator& generator) {
   for (std::int64_t number = 0; number < elements_of(map); ++number) {
-    Span span{.is_scalar = true};
+    Span span;
     std::int64_t rest = number;
     for (std::size_t loop = map.loops.size(); loop-- > 0; rest /= map.loops[loop].capacity)
       span.moves.push_back({loop, rest % map.loops[loop].capacity});
@@ -39,7 +39,11 @@ std::int64_t row_stride_of(const View& view) {
   return view.strides.size() > 1 ? view.strides.end()[-2] : 0;
 }
 
-/// Those that scatter, and those whose order of summation depends on the shape of a block.
+bool combines_rows(const Map& map, const Sink& sink) {
+  return map.loops.size() > 1 && row_stride_of(sink.view) == 0;
+}
+
+/// Those that scatter, and those that sum down the rows of a block.
 bool is_staged(const Map& map, const Sink& sink) {
   const bool is_contiguous =
       sink.view.strides.back() == 1 && is_regular(map, sink.view, sink.lookup);
@@ -49,14 +53,24 @@ bool is_staged(const Map& map, const Sink& sink) {
   };
   if (std::ranges::count_if(map.sinks, shares_buffer) > 1) return true;
   if (sink.lookup.used()) return !is_contiguous;
-  const bool combines_rows = map.loops.size() > 1 && row_stride_of(sink.view) == 0;
-  return combines_rows || !(is_contiguous || sink.view.strides.back() == 0);
+  return sink.view.strides.back() != 0 && (combines_rows(map, sink) || !is_contiguous);
 }
 
-/// The elements of the largest block, with each of its rows padded to whole vectors.
+/// A short row takes the narrow vectors: a load that is wider than the stores before it stalls. Its
+/// sum has the same order either way.
+int vector_bytes_for(const Map& map) {
+  const bool is_short = map.loops.back().capacity <= native::ymm_bytes / 4 &&
+                        std::ranges::none_of(map.sinks, [&](const Sink& sink) {
+                          return sink.view.strides.back() == 0 && combines_rows(map, sink);
+                        });
+  return is_short ? native::ymm_bytes : static_cast<int>(chosen_vector_bytes());
+}
+
+/// The elements of the largest block, with each of its rows padded to whole vectors. The last strip
+/// may reach one vector further.
 std::int64_t staged_elements(const Map& map, std::int64_t block) {
   const std::int64_t rows = map.loops.size() > 1 ? map.loops.end()[-2].capacity : 1;
-  return std::min(block, rows * round_up(map.loops.back().capacity, vector_lanes));
+  return std::min(block, rows * round_up(map.loops.back().capacity, vector_lanes)) + vector_lanes;
 }
 
 /// What generated code keeps in its frame about the block in progress.
@@ -108,19 +122,21 @@ class LoopWriter {
         last_(map.loops.size() - 1),
         columns_(map.loops.back()),
         block_(round_up(std::max<std::int64_t>(columns_.capacity, 1), vector_lanes)),
-        state_(builder_.reserve(sizeof(BlockState))) {
+        state_(builder_.reserve(sizeof(BlockState))),
+        bytes_(vector_bytes_for(map)) {
     const bool has_single = std::ranges::count(map.code, DType::Float32, &Instruction::dtype) > 0;
-    strip_ = has_single ? 2 * most_native_lanes : most_native_lanes;
     const auto is_ordered = [&](const Sink& sink) {
       return is_staged(map, sink) || sink.view.strides.back() == 0;
     };
     if (std::ranges::any_of(map.sinks, is_ordered)) block_ = block_elements(map);
+    strip_ = std::min<std::int64_t>(2 * bytes_ / (has_single ? 4 : 8),
+                                    std::bit_floor<std::uint64_t>(block_));
     for (const Sink& sink : map.sinks) routes_.push_back(route_of(sink));
   }
 
   void write(std::size_t loop, Span at) {
     if (loop == last_) return write_blocks(std::move(at), {});
-    if (loop + 1 == last_ && has_staged_) return write_row_blocks(std::move(at));
+    if (loop + 1 == last_ && (has_staged_ || has_total_)) return write_row_blocks(std::move(at));
     const Place counter = builder_.reserve(8);
     at.moves.push_back({loop, 1, counter});
     builder_.loop({generator_.count(map_.loops[loop]), counter}, [&] { write(loop + 1, at); });
@@ -136,7 +152,10 @@ class LoopWriter {
       return Staged{values, indices, {values.at, builder_.reserve(0).at}};
     }
     if (sink.view.strides.back() != 0) return Direct();
-    return Partials{{{builder_.reserve(native::ymm_bytes)}, {builder_.reserve(native::ymm_bytes)}}};
+    has_total_ = has_total_ || combines_rows(map_, sink);
+    return Partials{{{{builder_.reserve(bytes_)}, {builder_.reserve(bytes_)}}},
+                    native::Packs(builder_, 1, bytes_).type(sink.view.dtype),
+                    combines_rows(map_, sink)};
   }
 
   void set(Place place, native::Count count) {
@@ -175,23 +194,34 @@ class LoopWriter {
   }
 
   void write_block(const Span& corner, std::optional<Place> rows, std::optional<Place> length) {
-    if (rows) {
-      const Place counter = builder_.reserve(8);
-      const Place start = builder_.reserve(8);
-      Span row = corner;
-      row.moves.push_back({last_ - 1, 1, counter});
-      row.in_block_terms.push_back({start, 1});
-      builder_.loop({{1, rows}, counter}, [&] {
-        const native::Value pitch = builder_.load(int64, {state_ + offsetof(BlockState, pitch)});
-        builder_.store(builder_.add(Opcode::Mul, int64, builder_.load(int64, {counter}), pitch),
-                       {start});
-        write_row(row, length);
-      });
-    } else {
-      write_row(corner, length);
-    }
+    reducing(corner, true,
+             [&] { rows ? write_rows(corner, *rows, length) : write_row(corner, length); });
     for_each_route<Staged>(
         [&](const Sink& sink, const Staged& staged) { store(sink, staged, corner); });
+  }
+
+  void write_rows(Span row, Place rows, std::optional<Place> length) {
+    const Place counter = builder_.reserve(8);
+    const Place start = builder_.reserve(8);
+    row.moves.push_back({last_ - 1, 1, counter});
+    row.in_block_terms.push_back({start, 1});
+    builder_.loop({{1, rows}, counter}, [&] {
+      const native::Value pitch = builder_.load(int64, {state_ + offsetof(BlockState, pitch)});
+      builder_.store(builder_.add(Opcode::Mul, int64, builder_.load(int64, {counter}), pitch),
+                     {start});
+      write_row(row, length);
+    });
+  }
+
+  /// Writes `body` between the start and the finish of the reductions of one row, or of one block.
+  void reducing(const Span& at, bool spans_rows, const auto& body) {
+    for_each_route<Partials>([&](const Sink& sink, const Partials& partials) {
+      if (partials.spans_rows == spans_rows) start_partials(sink, partials, generator_);
+    });
+    body();
+    for_each_route<Partials>([&](const Sink& sink, const Partials& partials) {
+      if (partials.spans_rows == spans_rows) finish_partials(sink, partials, at.moves, generator_);
+    });
   }
 
   void store(const Sink& sink, const Staged& staged, const Span& corner) {
@@ -215,13 +245,7 @@ class LoopWriter {
   }
 
   void write_row(const Span& row, std::optional<Place> length) {
-    for_each_route<Partials>([&](const Sink& sink, const Partials& partials) {
-      start_partials(sink, partials, generator_);
-    });
-    length ? write_varying(row, *length) : write_fixed(row);
-    for_each_route<Partials>([&](const Sink& sink, const Partials& partials) {
-      finish_partials(sink, partials, row.moves, generator_);
-    });
+    reducing(row, false, [&] { length ? write_varying(row, *length) : write_fixed(row); });
   }
 
   void write_fixed(const Span& row) {
@@ -247,9 +271,8 @@ class LoopWriter {
     if (!columns_.is_fixed()) tail.length = rest;
     const std::int64_t count =
         tail.length ? std::min(columns_.capacity, strip_) : columns_.capacity % strip_;
-    builder_.loop({.counter = builder_.reserve(8), .condition = native::Location{rest}}, [&] {
-      write_strip(tail, tail.length ? round_up(count, most_native_lanes) : count);
-    });
+    builder_.loop({.counter = builder_.reserve(8), .condition = native::Location{rest}},
+                  [&] { write_strip(tail, tail.length ? round_up(count, bytes_ / 4) : count); });
   }
 
   void write_strips(const Span& row, native::Count strips) {
@@ -260,6 +283,7 @@ class LoopWriter {
 
   void write_strip(Span span, std::int64_t count) {
     span.count = static_cast<int>(count);
+    span.bytes = bytes_;
     if (count > 0) generate_strip(map_, span, routes_, generator_);
   }
 
@@ -284,9 +308,12 @@ class LoopWriter {
   Extent columns_;
   std::int64_t block_;
   Place state_;
+  int bytes_;
   std::int64_t strip_ = 0;
   std::vector<Route> routes_;
   bool has_staged_ = false;
+  /// Whether a sink reduces all of a block to one element.
+  bool has_total_ = false;
 };
 
 /// Whether it would go wrong in the lanes past the end of a row.
@@ -296,13 +323,12 @@ bool needs_exact_count(const Instruction& instruction) {
   return stride != 0 && (stride != 1 || instruction.lookup.used());
 }
 
-/// Whether the interpreter is the faster on many elements. It is if it has wider vectors, if there
-/// is nothing to fuse, or if it calls a routine once a block where generated code would once a
-/// strip.
+/// Whether the interpreter is the faster on many elements. It is if it calls a routine once a block
+/// where generated code would once a strip, or if generated code would only stage what it loads.
 bool is_better_in_blocks(const Map& map) {
-  const auto calls = [&](const Instruction& instruction) { return is_called(map, instruction); };
-  return chosen_vector_bytes() > native::ymm_bytes || only_moves_and_sums(map) ||
-         std::ranges::any_of(map.code, calls);
+  const auto staged = [&](const Sink& sink) { return is_staged(map, sink); };
+  return std::ranges::any_of(map.code, is_called) ||
+         (only_moves_and_sums(map) && std::ranges::any_of(map.sinks, staged));
 }
 
 bool fits_frame(const Map& map) {

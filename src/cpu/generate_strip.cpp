@@ -12,7 +12,7 @@ using native::Pack;
 using native::Value;
 
 /// Room for the longest strip of the widest type.
-constexpr std::int64_t operand_bytes = vector_lanes * 8;
+constexpr std::int64_t operand_bytes = 2 * vector_lanes * 8;
 
 /// `area` holds the result and then the operands.
 void call_routine(std::byte* area, std::uint64_t routine, std::uint64_t key, std::uint64_t count) {
@@ -24,7 +24,7 @@ void call_routine(std::byte* area, std::uint64_t routine, std::uint64_t key, std
 
 Value combined(native::Builder& builder, Fn combine, Value old, Value value) {
   const native::Type type = builder[value].type;
-  const native::Packs one(builder, type.lanes, type.lanes);
+  const native::Packs one(builder, type.lanes, type.bytes());
   return one.apply(combine, type.dtype, {{old}, {value}}).front();
 }
 
@@ -47,7 +47,7 @@ class StripWriter {
         span_(span),
         generator_(generator),
         builder_(generator.builder),
-        packs_(builder_, span.count, span.is_scalar ? 1 : most_native_lanes) {}
+        packs_(builder_, span.count, span.bytes) {}
 
   void write(const std::vector<Route>& routes) {
     for (const Instruction& instruction : map_.code) values_.push_back(value_of(instruction));
@@ -75,8 +75,8 @@ class StripWriter {
     std::vector<Pack> operands;
     operands.reserve(instruction.operands.size());
     for (const int operand : instruction.operands) operands.push_back(values_[operand]);
-    return is_called(map_, instruction) ? call(instruction, operands)
-                                        : packs_.apply(instruction.fn, instruction.dtype, operands);
+    return is_called(instruction) ? call(instruction, operands)
+                                  : packs_.apply(instruction.fn, instruction.dtype, operands);
   }
 
   Pack positions(const View& view) {
@@ -88,17 +88,17 @@ class StripWriter {
                                       builder_.bits(number, term.stride));
       first = builder_.add(Opcode::Add, number, first, part);
     }
-    if (span_.is_scalar) return {first};
+    if (packs_.is_scalar()) return {first};
     return packs_.each(Opcode::Add, DType::Int64, packs_.broadcast(first),
                        packs_.iota(DType::Int64, view.strides.back()));
   }
 
   Pack call(const Instruction& instruction, const std::vector<Pack>& operands) {
     if (!call_area_) call_area_ = builder_.reserve(4 * operand_bytes);
-    const native::Packs vectors(builder_, span_.count, most_native_lanes);
+    const native::Packs vectors(builder_, span_.count, std::max(span_.bytes, native::ymm_bytes));
     for (std::size_t k = 0; k < operands.size(); ++k) {
       // The routine computes whole vectors, and may be slow on whatever else lay there.
-      put(span_.is_scalar ? vectors.broadcast(operands[k][0]) : operands[k],
+      put(packs_.is_scalar() ? vectors.broadcast(operands[k][0]) : operands[k],
           {*call_area_ + operand_bytes * (k + 1)});
     }
     const Apply routine = apply_kernel(instruction.fn, instruction.dtype,
@@ -113,13 +113,13 @@ class StripWriter {
 
   void put(const Pack& pack, const Location& to) {
     for (std::size_t k = 0; k < pack.size(); ++k)
-      builder_.store(pack[k], to + k * native::ymm_bytes);
+      builder_.store(pack[k], to + k * builder_[pack[k]].type.bytes());
   }
 
   Pack vectors_at(const Location& from, DType dtype, const Pack& masks) {
     Pack pack(packs_.registers(dtype));
     for (std::size_t k = 0; k < pack.size(); ++k) {
-      pack[k] = builder_.load(packs_.type(dtype), from + k * native::ymm_bytes,
+      pack[k] = builder_.load(packs_.type(dtype), from + k * span_.bytes,
                               masks.empty() ? native::no_value : masks[k]);
     }
     return pack;
@@ -137,14 +137,26 @@ class StripWriter {
                        packs_.broadcast(length));
   }
 
-  Pack clamped(const Pack& index, std::int64_t last) const {
-    const Pack zero = packs_.bits(DType::Int64, 0);
-    const Pack most = packs_.bits(DType::Int64, last);
-    const auto each = [&](Opcode code, const auto&... in) {
-      return packs_.each(code, DType::Int64, in...);
-    };
-    const Pack raised = each(Opcode::Select, each(Opcode::Less, index, zero), zero, index);
-    return each(Opcode::Select, each(Opcode::Less, most, index), most, raised);
+  /// Where the index is a cast, its operand is clamped instead, which saves the wide integers.
+  Pack index_of(const Lookup& lookup, DType dtype) const {
+    const Instruction& index = map_.code[lookup.index];
+    const bool is_cast = index.kind == Instruction::Kind::Apply && index.fn == Fn::Cast;
+    return packs_.index_from(values_[is_cast ? index.operands.front() : lookup.index],
+                             std::max<std::int64_t>(lookup.size - 1, 0), dtype);
+  }
+
+  /// A table that fits two registers is looked up within them.
+  std::optional<Pack> permuted(const View& view, const Lookup& lookup) {
+    const native::Type type = packs_.type(view.dtype);
+    if (!packs_.has_avx512() || !lookup.used() || lookup.stride != 1 || view.strides.back() != 0 ||
+        lookup.size > 2 * type.lanes)
+      return std::nullopt;
+    const Location table = generator_.locate(view, span_.moves);
+    const Value low = builder_.load(type, table);
+    const Value high = lookup.size > type.lanes ? builder_.load(type, table + span_.bytes) : low;
+    Pack pack = index_of(lookup, native::mask_type(type.dtype));
+    for (Value& part : pack) part = builder_.add(Opcode::Permute, type, part, low, high);
+    return pack;
   }
 
   /// Where the first `count` elements are. They hold until the next call.
@@ -161,7 +173,7 @@ class StripWriter {
       return places;
     }
     if (!indices_) indices_ = builder_.reserve(operand_bytes);
-    put(clamped(values_[lookup.index], last), {*indices_});
+    put(index_of(lookup, DType::Int64), {*indices_});
     for (int i = 0; i < count; ++i)
       places[i].terms.push_back({*indices_ + 8 * i, lookup.stride * bytes});
     return places;
@@ -170,12 +182,13 @@ class StripWriter {
   Pack load(const Instruction& instruction) {
     const View& view = instruction.view;
     const native::Type type = packs_.type(instruction.dtype);
-    if (span_.is_scalar || is_regular(map_, view, instruction.lookup)) {
+    if (packs_.is_scalar() || is_regular(map_, view, instruction.lookup)) {
       const Location first = elements(view, instruction.lookup, 1).front();
-      if (span_.is_scalar || view.strides.back() == 0)
+      if (packs_.is_scalar() || view.strides.back() == 0)
         return packs_.broadcast(builder_.load({type.dtype}, first));
       return vectors_at(first, type.dtype, masks_for(type.dtype));
     }
+    if (std::optional<Pack> found = permuted(view, instruction.lookup)) return std::move(*found);
     Pack numbers;
     for (const Location& place : elements(view, instruction.lookup, span_.count))
       numbers.push_back(builder_.load({type.dtype}, place));
@@ -188,7 +201,7 @@ class StripWriter {
     const Pack masks = masks_for(sink.view.dtype);
     const int lanes = packs_.type(sink.view.dtype).lanes;
     for (int k = 0; k < std::ssize(pack); ++k) {
-      const Location to = first + k * native::ymm_bytes;
+      const Location to = first + k * span_.bytes;
       const Value mask = masks.empty() ? native::no_value : masks[k];
       store_first(combined(builder_, sink.combine, to, pack[k], mask), span_.count - k * lanes, to,
                   mask);
@@ -233,15 +246,16 @@ class StripWriter {
     for (int k = 0; k < std::ssize(pack); ++k) {
       const int end = (k + 1) * type.lanes;
       if (!span_.length && end <= span_.count) {
-        add_to(partials[k % 2], pack[k], native::no_value);
+        add_to(partials.vectors[k % 2], pack[k], native::no_value);
       } else if (!span_.length || k % 2 == 1) {
-        add_to(partials[1], pack[k], inside[k]);
+        add_to(partials.vectors[1], pack[k], inside[k]);
       } else {
         const Value length = packs_.broadcast(builder_.load({mask.dtype}, {*span_.length}))[0];
         const Value is_whole =
             builder_.add(Opcode::Less, mask, builder_.bits(mask, end - 1), length);
-        add_to(partials[0], pack[k], is_whole);
-        add_to(partials[1], pack[k], builder_.add(Opcode::AndNot, mask, is_whole, inside[k]));
+        add_to(partials.vectors[0], pack[k], is_whole);
+        add_to(partials.vectors[1], pack[k],
+               builder_.add(Opcode::AndNot, mask, is_whole, inside[k]));
       }
     }
   }
@@ -257,10 +271,8 @@ class StripWriter {
 
 }  // namespace
 
-bool is_called(const Map& map, const Instruction& instruction) {
-  return instruction.kind == Instruction::Kind::Apply &&
-         !native::is_inlined(instruction.fn, instruction.dtype,
-                             map.code[instruction.operands.back()].dtype);
+bool is_called(const Instruction& instruction) {
+  return instruction.kind == Instruction::Kind::Apply && !native::is_inlined(instruction.fn);
 }
 
 bool is_uniform(const Instruction& instruction) {
@@ -280,16 +292,15 @@ void generate_strip(const Map& map, const Span& span, const std::vector<Route>& 
 }
 
 void start_partials(const Sink& sink, const Partials& partials, Generator& generator) {
-  const native::Packs packs(generator.builder, 1, most_native_lanes);
-  const Value neutral = packs.constant(sink.view.dtype, identity(sink.combine)).front();
-  for (const Location& partial : partials) generator.builder.store(neutral, partial);
+  const Value neutral = generator.builder.constant(partials.type, identity(sink.combine));
+  for (const Location& partial : partials.vectors) generator.builder.store(neutral, partial);
 }
 
 void finish_partials(const Sink& sink, const Partials& partials, const std::vector<Move>& row,
                      Generator& generator) {
   native::Builder& builder = generator.builder;
-  const native::Type type = native::Packs(builder, 1, most_native_lanes).type(sink.view.dtype);
-  Value total = combined(builder, sink.combine, partials[0], builder.load(type, partials[1]));
+  const auto& [even, odd] = partials.vectors;
+  Value total = combined(builder, sink.combine, even, builder.load(partials.type, odd));
   while (builder[total].type.lanes > 1) {
     const Value upper = half_of(builder, Opcode::Upper, total);
     total = combined(builder, sink.combine, half_of(builder, Opcode::Lower, total), upper);

@@ -10,13 +10,12 @@
 
 namespace ppl::cpu {
 
-inline constexpr int most_native_lanes = 8;
-
 /// The elements that start where the moves lead.
 struct Span {
   std::vector<Move> moves{};
   int count = 1;
-  bool is_scalar = false;
+  /// Of each vector, or 0 for a single element.
+  int bytes = 0;
   /// An Int64 below `count`, if only that many of them exist.
   std::optional<native::Place> length{};
   /// How many elements into a staged block they start.
@@ -25,7 +24,7 @@ struct Span {
 };
 
 /// Whether its code is a call of the interpreter's routine, once for each strip.
-bool is_called(const Map& map, const Instruction& instruction);
+bool is_called(const Instruction& instruction);
 /// Whether an instruction is known to be the same all along the last loop.
 bool is_uniform(const Instruction& instruction);
 /// Whether the last loop reads or writes neighbouring elements, or one.
@@ -33,8 +32,13 @@ bool is_regular(const Map& map, const View& view, const Lookup& lookup);
 
 /// A sink that is written as each strip is computed.
 struct Direct {};
-/// A sink that reduces each row, through two vectors of partial results, as `combine_along` does.
-using Partials = std::array<native::Location, 2>;
+/// A sink that reduces each row, or each block, through two vectors of partial results, as
+/// `combine_along` does.
+struct Partials {
+  std::array<native::Location, 2> vectors;
+  native::Type type;
+  bool spans_rows = false;
+};
 /// A sink whose values and indices wait in the frame, until `store_block` takes a block of them.
 struct Staged {
   native::Place values, indices;

@@ -223,11 +223,14 @@ HWY_INLINE Lanes<T> scaled(Lanes<T> x, Lanes<T> n) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
   if constexpr (is_single<Lanes<T>>) {
     return hn::Vec<Tag<T>>{_mm512_maskz_scalef_ps(0xFFFF, x.raw.raw, n.raw.raw)};
+  } else {
+    return hn::Vec<Tag<T>>{_mm512_maskz_scalef_pd(0xFF, x.raw.raw, n.raw.raw)};
   }
-#endif
+#else
   // In two steps, since the result may be subnormal or infinite.
   const Lanes<T> half = nearest(n * Lanes<T>(0.5));
   return x * power_of_two(half) * power_of_two(n - half);
+#endif
 }
 
 // Single numbers, for the integers and for what the compiler vectorises by itself.

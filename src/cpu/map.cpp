@@ -26,8 +26,11 @@ std::int64_t block_for(std::int64_t element_bytes) {
     throw Error("an expression over sparse data has too many values alive at once; split it up");
   const std::int64_t fitting =
       std::clamp(register_bytes / element_bytes, vector_lanes, most_block_elements);
-  const std::int64_t granule =
-      fitting < strip_vectors * vector_lanes ? vector_lanes : strip_vectors * vector_lanes;
+  // Whole strips of a chain if there is room, or else those of generated code.
+  const std::int64_t granule = fitting >= strip_vectors * vector_lanes
+                                   ? strip_vectors * vector_lanes
+                               : fitting >= 2 * vector_lanes ? 2 * vector_lanes
+                                                             : vector_lanes;
   return fitting / granule * granule;
 }
 

@@ -4,9 +4,11 @@
 //   + - * /, comparisons, and & | on their results     select(mask, a, b), any(mask)
 //   fused(a, b, c) = a b + c      magnitude(x), root(x), nearest(x), floored(x)
 //   scaled(x, n) = x 2^n          exponent_of(x), mantissa_of(x) in [1, 2), for normal x > 0
-//   is_single<V>, infinity<V>()   library_sin(x), library_cos(x), library_atan(x), library_pow(x, y)
+//   is_single<V>, infinity<V>()   library_sin(x), library_cos(x), library_atan(x), library_pow(x,
+//   y)
 //
-// The polynomials are plain Taylor series but for erfcx's, each cut where its next term is below the rounding.
+// The polynomials are plain Taylor series but for erfcx's, each cut where its next term is below
+// the rounding.
 
 constexpr double pi = 3.14159265358979323846;
 constexpr double log_root_two_pi = 0.91893853320467274178;
@@ -170,8 +172,10 @@ PPL_INLINE V expm1_over_x(V x) {
 template <class V>
 PPL_INLINE V exponential(V x) {
   // Beyond these the result is zero or infinite anyway. A NaN passes through both.
-  const V limit(is_single<V> ? 105 : 750);
-  x = select(limit < x, limit, select(x < -limit, -limit, x));
+  const V low(is_single<V> ? -105 : -750);
+  const V high(is_single<V> ? 105 : 750);
+  x = select(x < low, low, x);
+  x = select(high < x, high, x);
   const V n = nearest(x * V(1 / ln2));
   const V r = fused(n, V(-ln2_low), fused(n, V(-ln2_high), x));
   return scaled(fused(r, expm1_over_x(r), V(1)), n);

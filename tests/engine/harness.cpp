@@ -171,10 +171,7 @@ std::vector<Array> Harness::expected(const Tensors& outputs) const {
 
 std::vector<Array> Harness::run(const Tensors& outputs, const Target& target) {
   std::vector<Array> results = run_once(outputs, target);
-  // With wider vectors than the generated code's, the interpreter adds up in another order.
-  if (device_name() != "cpu" || !cpu::can_generate_code() ||
-      cpu::chosen_vector_bytes() != cpu::native::ymm_bytes)
-    return results;
+  if (device_name() != "cpu" || !cpu::can_generate_code()) return results;
   const InterpreterOnly guard;
   const std::vector<Array> interpreted = run_once(outputs, target);
   for (std::size_t i = 0; i < results.size(); ++i) {

@@ -151,7 +151,7 @@ void RegisterAllocator::spill_all() {
 
 Place RegisterAllocator::take_slot() {
   if (free_slots_.empty())
-    return {Base::Frame, std::exchange(frame_bytes_, frame_bytes_ + ymm_bytes)};
+    return {Base::Frame, std::exchange(frame_bytes_, frame_bytes_ + zmm_bytes)};
   const Place slot = free_slots_.back();
   free_slots_.pop_back();
   return slot;

@@ -93,6 +93,7 @@ void Assembler::forget_sums(Range written) {
 }
 
 Xbyak::Xmm Assembler::vector(int number, int bytes) {
+  if (bytes == zmm_bytes) return Xbyak::Xmm(number, Xbyak::Operand::ZMM, 512);
   return bytes == ymm_bytes ? Xbyak::Xmm(number, Xbyak::Operand::YMM, 256) : Xbyak::Xmm(number);
 }
 

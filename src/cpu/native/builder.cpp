@@ -18,6 +18,11 @@ std::optional<Value> Builder::simplified(const Op& op) {
   const auto is_zero = [&](Value x) { return is_constant(x) && (*this)[x].detail == 0; };
   switch (op.code) {
     case Opcode::Select:
+      if (first.code == Opcode::Less &&
+          (op.type.dtype != DType::Int64 || op.type.bytes() == zmm_bytes)) {
+        if (first.in[0] == b && first.in[1] == c) return add(Opcode::Smaller, op.type, b, c);
+        if (first.in[0] == c && first.in[1] == b) return add(Opcode::Larger, op.type, b, c);
+      }
       if (is_zero(c)) return add(Opcode::And, op.type, a, b);
       if (is_zero(b)) return add(Opcode::AndNot, op.type, a, c);
       break;
@@ -64,7 +69,7 @@ void Builder::store(Value value, const Location& to, Value mask) {
 }
 
 void Builder::forget(Range written) {
-  auto entry = known_.upper_bound(written.begin - ymm_bytes);
+  auto entry = known_.upper_bound(written.begin - zmm_bytes);
   while (entry != known_.end() && entry->first < written.end) {
     const bool is_stale = entry->first + (*this)[entry->second].type.bytes() > written.begin;
     entry = is_stale ? known_.erase(entry) : std::next(entry);
@@ -120,7 +125,7 @@ void Builder::carry_from(Value begin) {
 
 Place Builder::reserve(std::int64_t bytes) {
   const Place place{Base::Frame, reserved_};
-  reserved_ += (bytes + ymm_bytes - 1) / ymm_bytes * ymm_bytes;
+  reserved_ += (bytes + zmm_bytes - 1) / zmm_bytes * zmm_bytes;
   procedure_.frame_bytes = std::max(procedure_.frame_bytes, reserved_);
   return place;
 }

@@ -11,11 +11,11 @@ namespace ppl::cpu::native {
 Place ConstantPool::place_of(const Op& op) {
   const std::int64_t width = bytes_of(op.type.dtype);
   Bytes bytes{};
-  for (std::int64_t lane = 0; lane < ymm_bytes / width; ++lane) {
+  for (std::int64_t lane = 0; lane < zmm_bytes / width; ++lane) {
     const std::int64_t bits = op.code == Opcode::Iota ? lane * op.detail : op.detail;
     std::memcpy(&bytes[lane * width], &bits, width);
   }
-  const auto [entry, is_new] = offsets_.try_emplace(bytes, ymm_bytes * std::ssize(vectors_));
+  const auto [entry, is_new] = offsets_.try_emplace(bytes, zmm_bytes * std::ssize(vectors_));
   if (is_new) vectors_.push_back(bytes);
   return {Base::Constants, entry->second};
 }

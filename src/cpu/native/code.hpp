@@ -24,13 +24,14 @@ class ConstantPool {
   const void* data() const { return vectors_.data(); }
 
  private:
-  struct alignas(ymm_bytes) Bytes : std::array<std::byte, ymm_bytes> {};
+  struct alignas(zmm_bytes) Bytes : std::array<std::byte, zmm_bytes> {};
 
   std::vector<Bytes> vectors_;
   std::map<Bytes, std::int64_t> offsets_;
 };
 
-/// Appends x86-64 code that needs AVX2 and FMA, and may be moved. Returns the offset of its entry.
+/// Appends x86-64 code that may be moved, and returns the offset of its entry. It needs AVX2 and
+/// FMA, and AVX-512 if any value is that wide.
 std::size_t encode(const Procedure& procedure, ConstantPool& constants,
                    std::vector<std::uint8_t>& text);
 

@@ -1,5 +1,5 @@
-// Chooses the x86-64 instructions for each op of a Procedure, under the System V calling
-// convention.
+// Writes a Procedure as an x86-64 function of the System V calling convention: its loops and calls,
+// and the registers or memory that each op's instructions work on.
 #include "cpu/native/code.hpp"
 
 #ifdef __x86_64__
@@ -9,23 +9,15 @@
 #include <ranges>
 
 #include "cpu/native/allocator.hpp"
+#include "cpu/native/instructions.hpp"
 
 namespace ppl::cpu::native {
 namespace {
 
-using Xbyak::Xmm;
-
-/// The form of an instruction for the reals of a `type`: packed or scalar, single or double.
-#define PPL_REAL_FORM(type, name, ...)                                     \
-  ((type).dtype == DType::Float32                                          \
-       ? (type).lanes == 1 ? name##ss(__VA_ARGS__) : name##ps(__VA_ARGS__) \
-   : (type).lanes == 1 ? name##sd(__VA_ARGS__)                             \
-                       : name##pd(__VA_ARGS__))
-
-class Encoder : public Assembler {
+class Encoder : public Instructions {
  public:
   Encoder(const Procedure& procedure, ConstantPool& constants)
-      : Assembler(procedure.origin),
+      : Instructions(procedure.origin),
         procedure_(procedure),
         constants_(constants),
         registers_(procedure, *this) {}
@@ -51,7 +43,7 @@ class Encoder : public Assembler {
     push(rbp);
     mov(rbp, rsp);
     for (const Xbyak::Reg64& x : saved) push(x);
-    and_(rsp, -ymm_bytes);
+    and_(rsp, -zmm_bytes);
     // Each page is touched in turn, so that a large frame cannot step over the stack's guard.
     constexpr std::int64_t page = 4096;
     for (std::int64_t left = registers_.frame_bytes(); left > 0; left -= page) {
@@ -67,9 +59,6 @@ class Encoder : public Assembler {
   }
 
  private:
-  /// Xbyak has a type of this name too.
-  using Type = native::Type;
-
   struct OpenLoop {
     /// It holds the outer loop's r14 and r15, and this one's size.
     Place slot;
@@ -99,7 +88,9 @@ class Encoder : public Assembler {
       case Opcode::MulAdd: return write_fused(op);
       case Opcode::Broadcast: return write_broadcast(op);
       case Opcode::Lower: registers_.result_from(op.in[0]); return;
-      case Opcode::Select: return write_select(op);
+      case Opcode::Select:
+        return op.type.bytes() == zmm_bytes ? write_over_first(op) : write_select(op);
+      case Opcode::Permute: return write_over_first(op);
       default: return op.in[1] == no_value ? write_unary(op) : write_binary(op);
     }
   }
@@ -109,7 +100,7 @@ class Encoder : public Assembler {
     if (op.in[0] != no_value) {
       const Xmm mask = fetch(op.in[0]);
       const Xmm out = result(op);
-      vmaskmovps(out, mask, ptr[address(from)]);
+      load_lanes(out, mask, address(from));
     } else if (from.is_fixed()) {
       registers_.add_home(value, from.start);
     } else {
@@ -130,7 +121,7 @@ class Encoder : public Assembler {
     const Xmm x = fetch(op.in[0]);
     if (op.in[1] != no_value) {
       const Xmm mask = fetch(op.in[1]);
-      vmaskmovps(ptr[address(to)], mask, x);
+      store_lanes(address(to), mask, x);
     } else {
       store(address(to), x.getIdx(), op.type.bytes());
       if (to.is_fixed()) registers_.add_home(op.in[0], to.start);
@@ -234,9 +225,10 @@ class Encoder : public Assembler {
     const std::optional<Xmm> held = is_at_home(last) ? std::nullopt : std::optional(fetch(last));
     const Xmm out = vector(registers_.result_from(first), op.type.bytes());
     const auto finish = [&](const Xbyak::Operand& x) {
-      if (onto_sum) return PPL_REAL_FORM(op.type, vfmadd231, out, middle, x);
-      if (sum_is_last) return PPL_REAL_FORM(op.type, vfmadd213, out, middle, x);
-      PPL_REAL_FORM(op.type, vfmadd132, out, middle, x);
+      fused(onto_sum      ? Addend::First
+            : sum_is_last ? Addend::Last
+                          : Addend::Middle,
+            op.type, out, middle, x);
     };
     held ? finish(*held) : finish(home(last));
   }
@@ -249,11 +241,19 @@ class Encoder : public Assembler {
     });
   }
 
+  /// For an op of three operands whose result takes the register of the first.
+  void write_over_first(const Op& op) {
+    const auto [first, middle, last] = op.in;
+    const Xmm x = fetch(middle);
+    const std::optional<Xmm> held =
+        registers_.is_at_home(last, zmm_bytes) ? std::nullopt : std::optional(fetch(last));
+    const Xmm out = vector(registers_.result_from(first), zmm_bytes);
+    held ? ternary(op, out, x, *held) : ternary(op, out, x, home(last));
+  }
+
   void write_broadcast(const Op& op) {
-    with_last(op, op.in[0], 0, [&](const Xmm& out, const Xbyak::Operand& x) {
-      bytes_of(op.type.dtype) == 4 ? vbroadcastss(out, x)
-                                   : vbroadcastsd(Xbyak::Ymm(out.getIdx()), x);
-    });
+    with_last(op, op.in[0], 0,
+              [&](const Xmm& out, const Xbyak::Operand& x) { broadcast(op.type, out, x); });
   }
 
   /// For an instruction whose last operand may be in memory, of which it reads `bytes` at least.
@@ -273,7 +273,7 @@ class Encoder : public Assembler {
     const Type type = type_of(a);
     const bool is_arithmetic = op.code <= Opcode::Equal;
     const bool is_whole = is_arithmetic && !is_real(type.dtype);
-    if (is_whole && op.code == Opcode::Mul && type.dtype == DType::Int64) return write_product(op);
+    if (op.code == Opcode::Mul && type == Type{DType::Int64}) return write_product(op);
     const int bytes = is_arithmetic && !is_whole && type.lanes == 1 ? 0 : 16;
     constexpr std::array commutative{Opcode::Add, Opcode::Mul, Opcode::Equal,
                                      Opcode::And, Opcode::Or,  Opcode::Xor};
@@ -282,9 +282,8 @@ class Encoder : public Assembler {
         (std::ranges::count(commutative, op.code) > 0 && registers_.is_at_home(a, bytes)))
       std::swap(a, b);
     const Xmm x = fetch(a);
-    with_last(op, b, bytes, [&](const Xmm& out, const Xbyak::Operand& y) {
-      is_whole ? on_integers(op.code, type, out, x, y) : on_reals(op.code, type, out, x, y);
-    });
+    with_last(op, b, bytes,
+              [&](const Xmm& out, const Xbyak::Operand& y) { binary(op.code, type, out, x, y); });
   }
 
   void write_product(const Op& op) {
@@ -297,80 +296,9 @@ class Encoder : public Assembler {
     vmovq(out, rax);
   }
 
-  void on_integers(Opcode code, Type type, const Xmm& out, const Xmm& x, const Xbyak::Operand& y) {
-    const bool is_wide = type.dtype == DType::Int64;
-    switch (code) {
-      case Opcode::Add: return is_wide ? vpaddq(out, x, y) : vpaddd(out, x, y);
-      case Opcode::Sub: return is_wide ? vpsubq(out, x, y) : vpsubd(out, x, y);
-      case Opcode::Mul: return vpmulld(out, x, y);
-      case Opcode::Less: return is_wide ? vpcmpgtq(out, x, y) : vpcmpgtd(out, x, y);
-      default: return is_wide ? vpcmpeqq(out, x, y) : vpcmpeqd(out, x, y);
-    }
-  }
-
-  /// And on the bits of any type.
-  void on_reals(Opcode code, Type type, const Xmm& out, const Xmm& x, const Xbyak::Operand& y) {
-    switch (code) {
-      case Opcode::Add: return PPL_REAL_FORM(type, vadd, out, x, y);
-      case Opcode::Sub: return PPL_REAL_FORM(type, vsub, out, x, y);
-      case Opcode::Mul: return PPL_REAL_FORM(type, vmul, out, x, y);
-      case Opcode::Div: return PPL_REAL_FORM(type, vdiv, out, x, y);
-      case Opcode::Less: return PPL_REAL_FORM(type, vcmplt, out, x, y);
-      case Opcode::LessEqual: return PPL_REAL_FORM(type, vcmple, out, x, y);
-      case Opcode::Equal: return PPL_REAL_FORM(type, vcmpeq, out, x, y);
-      case Opcode::And: return vandps(out, x, y);
-      case Opcode::AndNot: return vandnps(out, x, y);
-      case Opcode::Or: return vorps(out, x, y);
-      case Opcode::Xor: return vxorps(out, x, y);
-      default:
-        if (type.bytes() == 4) return vunpcklps(out, x, y);
-        if (type.bytes() == 8) return vunpcklpd(out, x, y);
-        return vinsertf128(Xbyak::Ymm(out.getIdx()), Xbyak::Ymm(x.getIdx()), y, 1);
-    }
-  }
-
   void write_unary(const Op& op) {
     const Xmm x = fetch(op.in[0]);
-    const Xmm out = result(op);
-    const bool is_wide = bytes_of(op.type.dtype) == 8;
-    const auto count = static_cast<std::uint8_t>(op.detail);
-    // The rounding modes of vroundps, with no exception for an inexact result.
-    const std::uint8_t mode = op.code == Opcode::Floor ? 9 : 8;
-    switch (op.code) {
-      case Opcode::Sqrt:
-        if (op.type.lanes == 1) return is_wide ? vsqrtsd(out, x, x) : vsqrtss(out, x, x);
-        return is_wide ? vsqrtpd(out, x) : vsqrtps(out, x);
-      case Opcode::Nearest:
-      case Opcode::Floor: return is_wide ? vroundpd(out, x, mode) : vroundps(out, x, mode);
-      case Opcode::ShiftLeft: return is_wide ? vpsllq(out, x, count) : vpslld(out, x, count);
-      case Opcode::ShiftRight: return is_wide ? vpsrlq(out, x, count) : vpsrld(out, x, count);
-      case Opcode::Truth: return vpsrld(out, x, 31);
-      case Opcode::Upper:
-        if (op.type.bytes() == 4) return vmovshdup(out, x);
-        if (op.type.bytes() == 8) return vunpckhpd(out, x, x);
-        return vextractf128(out, Xbyak::Ymm(x.getIdx()), 1);
-      default: return convert(out, op.type, x, type_of(op.in[0]).dtype);
-    }
-  }
-
-  void convert(const Xmm& out, Type to, const Xmm& x, DType from) {
-    const bool is_wide = bytes_of(to.dtype) == 8;
-    if (is_real(from)) {
-      if (to.lanes == 1) return is_wide ? vcvtss2sd(out, x, x) : vcvtsd2ss(out, x, x);
-      return is_wide ? vcvtps2pd(out, x) : vcvtpd2ps(out, x);
-    }
-    if (from == DType::Int32) {
-      if (!is_real(to.dtype)) return vpmovsxdq(out, x);
-      return is_wide ? vcvtdq2pd(out, x) : vcvtdq2ps(out, x);
-    }
-    if (is_real(to.dtype)) {
-      vmovq(rax, x);
-      return is_wide ? vcvtsi2sd(out, x, rax) : vcvtsi2ss(out, x, rax);
-    }
-    // The low word of each lane, first within each half of the register and then across the halves.
-    constexpr std::uint8_t first_and_third = 0b1000;
-    vpshufd(vector(out.getIdx(), 8 * to.lanes), x, first_and_third);
-    if (to.lanes == 4) vpermq(Xbyak::Ymm(out.getIdx()), Xbyak::Ymm(out.getIdx()), first_and_third);
+    unary(op, result(op), x, type_of(op.in[0]).dtype);
   }
 
   const Procedure& procedure_;
@@ -378,8 +306,6 @@ class Encoder : public Assembler {
   RegisterAllocator registers_;
   std::deque<OpenLoop> loops_;
 };
-
-#undef PPL_REAL_FORM
 
 }  // namespace
 

@@ -6,7 +6,7 @@ namespace ppl::cpu::native {
 
 Type Packs::type(DType dtype) const {
   return {dtype == DType::Bool ? DType::Int32 : dtype,
-          std::min(most_lanes_, ymm_bytes / static_cast<int>(bytes_of(dtype)))};
+          std::max(bytes_ / static_cast<int>(bytes_of(dtype)), 1)};
 }
 
 Pack Packs::constant(DType dtype, double number) const {
@@ -52,7 +52,7 @@ Pack Packs::each(Opcode code, DType result, const Pack& a, const Pack& b, const 
                  std::int64_t detail) const {
   const Type of_each{result, builder_[a.front()].type.lanes};
   // AVX2 cannot multiply vectors of Int64.
-  if (code == Opcode::Mul && result == DType::Int64 && of_each.lanes > 1)
+  if (code == Opcode::Mul && result == DType::Int64 && of_each.lanes > 1 && !has_avx512())
     return regrouped(each(code, result, regrouped(a, 1), regrouped(b, 1)), of_each.lanes);
   Pack out(a.size());
   for (std::size_t i = 0; i < a.size(); ++i) {
@@ -65,9 +65,10 @@ Pack Packs::each(Opcode code, DType result, const Pack& a, const Pack& b, const 
 Pack Packs::converted(Opcode code, const Pack& pack, DType to) const {
   const DType from = dtype_of(pack);
   if (from == to) return pack;
-  // Nor can AVX2 make reals of them.
-  const int lanes =
-      from == DType::Int64 && is_real(to) ? 1 : std::min(type(from).lanes, type(to).lanes);
+  // Nor can AVX2 convert between them and reals.
+  const bool is_one_by_one =
+      !has_avx512() && is_real(from) != is_real(to) && (from == DType::Int64 || to == DType::Int64);
+  const int lanes = is_one_by_one ? 1 : std::min(type(from).lanes, type(to).lanes);
   return regrouped(each(code, to, regrouped(pack, lanes)), type(to).lanes);
 }
 
@@ -92,10 +93,36 @@ Pack Packs::truth_from(const Pack& mask) const {
   return each(Opcode::Truth, DType::Int32, converted(Opcode::Resize, mask, DType::Int32));
 }
 
+/// As `converted` in device/formulas.inl: it saturates, and NaN gives 0.
+Pack Packs::truncated(const Pack& reals, DType to) const {
+  const DType from = dtype_of(reals);
+  const Pack numbers =
+      each(Opcode::And, from, each(Opcode::Equal, mask_type(from), reals, reals), reals);
+  const Pack is_too_large = each(Opcode::LessEqual, mask_type(from),
+                                 constant(from, to == DType::Int32 ? 0x1p31 : 0x1p63), reals);
+  // Those give the lowest integer, whose complement is the highest.
+  return each(Opcode::Xor, to, converted(Opcode::Convert, numbers, to),
+              converted(Opcode::Resize, is_too_large, to));
+}
+
+Pack Packs::index_from(const Pack& numbers, std::int64_t last, DType to) const {
+  const DType from = dtype_of(numbers);
+  const bool is_exact_in_reals = last <= 1 << 24;
+  if (from != DType::Int64 && !is_exact_in_reals)
+    return index_from(cast(numbers, DType::Int64), last, to);
+  const Pack zero = constant(from, 0);
+  const Pack most = constant(from, static_cast<double>(last));
+  const Pack raised = each(Opcode::Select, from, less(zero, numbers), numbers, zero);
+  const Pack index = each(Opcode::Select, from, less(most, raised), most, raised);
+  return converted(Opcode::Convert,
+                   is_real(from) ? converted(Opcode::Convert, index, DType::Int32) : index, to);
+}
+
 Pack Packs::cast(const Pack& pack, DType to) const {
   if (to == DType::Bool) return truth_from(mask_from(pack, to));
   if (is_truth(pack) && is_real(to))
     return each(Opcode::And, to, mask_from(pack, to), constant(to, 1));
+  if (is_real(dtype_of(pack)) && !is_real(to)) return truncated(pack, to);
   return converted(Opcode::Convert, pack, to);
 }
 

@@ -13,7 +13,9 @@
 
 namespace ppl::cpu::native {
 
+/// The vectors of AVX2, and of AVX-512.
 inline constexpr int ymm_bytes = 32;
+inline constexpr int zmm_bytes = 64;
 
 /// Bool is not used: a truth is an Int32, and a mask is an integer with all bits set or none.
 struct Type {
@@ -125,6 +127,9 @@ enum class Opcode : std::uint8_t {
   Sqrt,
   Nearest,
   Floor,
+  Scale,    ///< a 2^b, only under AVX-512.
+  Smaller,  ///< a if it is less than b, and otherwise b. Of Int64, only under AVX-512.
+  Larger,   ///< a if it is greater than b, and likewise.
   Less,
   LessEqual,  ///< Only of reals.
   Equal,
@@ -135,7 +140,9 @@ enum class Opcode : std::uint8_t {
   Select,
   ShiftLeft,  ///< By `detail` bits.
   ShiftRight,
-  Convert,  ///< Never a real to an integer, and Int64 to a real only in one lane.
+  Convert,  ///< Between Int64 and a real, only in one lane or under AVX-512. A real that an integer
+            ///< cannot hold gives the lowest.
+  Permute,  ///< The lanes of b and then c, by the numbers in a. Only under AVX-512.
   Resize,   ///< A mask, for elements of another width.
   Truth,    ///< 1 or 0, from a mask.
   Broadcast,

@@ -154,6 +154,7 @@ Recorded<D> power_of_two(const Recorded<D>& n) {
 
 template <DType D>
 Recorded<D> scaled(const Recorded<D>& x, const Recorded<D>& n) {
+  if (tape->packs.has_avx512()) return record<D>(Opcode::Scale, x, n);
   // In two steps, since the result may be subnormal or infinite.
   const Recorded<D> half = nearest(n * Recorded<D>(0.5));
   return x * power_of_two(half) * power_of_two(n - half);
