@@ -1,11 +1,11 @@
 #include "inference/engine/data_checks.hpp"
 
-#include <algorithm>
 #include <map>
 #include <set>
 #include <string>
 
 #include "graph/walk.hpp"
+#include "inference/engine/masked_checks.hpp"
 #include "inference/engine/program_context.hpp"
 #include "ppl/ops.hpp"
 #include "runtime/eval.hpp"
@@ -65,17 +65,17 @@ std::optional<std::size_t> first_false(const Conditions& conditions, const Plate
 
 }  // namespace
 
-std::optional<std::size_t> failed_check(const DeferredChecks& deferred, const Trace& model,
-                                        const Minibatches& minibatches) {
+std::optional<std::size_t> failed_check(std::span<const DeferredChecks::Check> checks,
+                                        const Traces& traces, const Minibatches& minibatches) {
   if (minibatches.plates().empty()) return {};
-  const bool has_mask =
-      std::ranges::any_of(model.sites(), [](const Site& site) { return site.mask.defined(); });
+  const MaskedChecks masks(traces);
   const NodeMap<std::string> plate_of = plates_of_variables(minibatches);
   std::map<PlateNames, Conditions> by_plates;
-  for (std::size_t number = 0; number < deferred.checks().size(); ++number) {
-    const auto& [condition, subject] = deferred.checks()[number];
-    if (subject == Checked::Data || !has_mask)
-      by_plates[plates_that_decide(condition, plate_of)][number] = condition;
+  for (std::size_t number = 0; number < checks.size(); ++number) {
+    const auto& [stated, subject] = checks[number];
+    if (plates_that_decide(stated, plate_of).empty()) continue;
+    const Tensor condition = subject == Checked::Data ? stated : masks.excused(stated);
+    by_plates[plates_that_decide(condition, plate_of)][number] = condition;
   }
   by_plates.erase(PlateNames());
   for (const auto& [plates, conditions] : by_plates) {

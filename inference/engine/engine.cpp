@@ -101,8 +101,9 @@ void FitEngine::with_handlers(const std::function<void()>& trace) {
   adopt_new_parameters();
 }
 
-TracedElbo FitEngine::traced() {
+TracedElbo FitEngine::traced(std::optional<std::size_t> failed_check) {
   TracedElbo result;
+  const DeferredChecks deferred(failed_check);
   with_handlers([&] {
     StateUpdates states;
     const Scope updated(states);
@@ -121,6 +122,7 @@ TracedElbo FitEngine::traced() {
     }
   });
   feeds_.note_lookups({result.estimate});
+  result.checks = deferred.checks();
   return result;
 }
 
@@ -139,12 +141,11 @@ void FitEngine::compile_plain() {
 }
 
 void FitEngine::compile_plain_and_check_data() {
-  const DeferredChecks checks;
   compile_plain();
   if (const std::optional<std::size_t> failed =
-          failed_check(checks, plain_.traces.model, minibatches_)) {
-    const DeferredChecks refusing(failed);
-    compile_plain();
+          failed_check(plain_.checks, plain_.traces, minibatches_)) {
+    const Isolation isolation;
+    traced(failed);
   }
 }
 

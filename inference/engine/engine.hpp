@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "distributions/checks.hpp"
 #include "effects/feeds.hpp"
 #include "effects/minibatches.hpp"
 #include "effects/surroundings.hpp"
@@ -38,6 +39,7 @@ struct TracedElbo {
   NamedTensors states;
   Particles particles{};
   GuideStructure structure{};
+  std::vector<DeferredChecks::Check> checks{};
 };
 
 /// One run of the guide and the model for the posterior, with layers in evaluation mode and every
@@ -177,7 +179,8 @@ class FitEngine {
   /// Calls `trace` with the fit's own handlers active.
   void with_handlers(const std::function<void()>& trace);
   void after_fit(const std::function<void()>& trace);
-  TracedElbo traced();
+  /// With the number of a deferred check that failed, it throws that check's refusal.
+  TracedElbo traced(std::optional<std::size_t> failed_check = {});
   void compile_plain();
   void compile_plain_and_check_data();
   void compile_step();

@@ -107,26 +107,30 @@ TEST_CASE("two plates with batches multiply their scales") {
   CHECK((gradient == -6 * 5 || gradient == -6 * 6));
 }
 
-TEST_CASE("data are checked in every minibatch, the short last one too") {
-  using Row = std::vector<float>;
-  using Observe = std::function<void(const Plate& row, const Tensor& y)>;
-  const auto error_with = [](const Observe& observed, const Row& usual, const Row& last) {
-    DataBuilder builder("y", 2, Layout::Dense);
-    for (int i = 0; i < 6; ++i) builder.add_row(usual);
-    builder.add_row(last);
-    const auto model = [&observed, y = std::move(builder).finish()] {
-      const Plate row("row", 7, {.batch = 3});
-      observed(row, row.take(y));
-    };
-    try {
-      SVI(model, no_guide, Adam{}, fit_on_device());
-    } catch (const Error& error) {
-      return std::string(error.what());
-    }
-    return std::string();
+using Row = std::vector<float>;
+using Observe = std::function<void(const Plate& row, const Tensor& y)>;
+
+/// What a fit says to six usual rows and a last one, in batches of three. Empty if it takes them.
+std::string error_with(const Observe& observed, const Row& usual, const Row& last) {
+  DataBuilder builder("y", 2, Layout::Dense);
+  for (int i = 0; i < 6; ++i) builder.add_row(usual);
+  builder.add_row(last);
+  const auto model = [&observed, y = std::move(builder).finish()] {
+    const Plate row("row", 7, {.batch = 3});
+    observed(row, row.take(y));
   };
+  try {
+    SVI(model, no_guide, Adam{}, fit_on_device());
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return {};
+}
+
+Tensor rates() { return exp(param("w", zeros({2}))); }
+
+TEST_CASE("data are checked in every minibatch, the short last one too") {
   const Plate kind("kind", 2);
-  const auto rates = [] { return exp(param("w", zeros({2}))); };
   const Observe shares = [&](const Plate& row, const Tensor& y) {
     observe("y", Dirichlet(rates()), y, {row, kind});
   };
@@ -140,11 +144,6 @@ TEST_CASE("data are checked in every minibatch, the short last one too") {
   const Observe bounded = [&](const Plate& row, const Tensor& y) {
     observe("y", Binomial(2 - y, sigmoid(rates())), y, {row, kind});
   };
-  const Observe masked_bounds = [&](const Plate& row, const Tensor& y) {
-    const Scope mask{Mask(y >= 0)};
-    observe("y", Truncated(Normal(rates(), 1), {y - 1, 2 * y + 1}), y, {row, kind});
-  };
-  CHECK(error_with(masked_bounds, {0, 1}, {-5, 1}).empty());
   CHECK(error_with(shares, {0.5, 0.5}, {0.25, 0.75}).empty());
   check_contains(error_with(shares, {0.5, 0.5}, {0.25, 0.5}), "vectors that do not sum to 1");
   CHECK(error_with(counts, {0, 1}, {1, 0}).empty());
@@ -153,6 +152,49 @@ TEST_CASE("data are checked in every minibatch, the short last one too") {
   check_contains(error_with(masked, {0, 1}, {0.5, 3}), "not whole numbers");
   CHECK(error_with(bounded, {0, 1}, {1, 1}).empty());
   check_contains(error_with(bounded, {0, 1}, {1, 2}), "above their upper bounds");
+}
+
+TEST_CASE("parameters from a minibatch are checked wherever the mask of their site counts") {
+  const Plate kind("kind", 2);
+  // The bounds cross below -2, and the mask leaves out what is below -4.
+  const auto within_bounds = [](const Tensor& y) {
+    return Truncated(Normal(sum(rates()), 1), {y - 1, 2 * y + 1});
+  };
+  const Observe by_element = [&](const Plate& row, const Tensor& y) {
+    const Scope mask{Mask(y > -4)};
+    observe("y", within_bounds(y), y, {row, kind});
+  };
+  const Observe transposed = [&](const Plate& row, const Tensor& y) {
+    const Scope mask{Mask(transpose(y) > -4)};
+    observe("y", within_bounds(transpose(y)), transpose(y), {kind, row});
+  };
+  const Observe beside_unmasked = [&](const Plate& row, const Tensor& y) {
+    const Distribution early = within_bounds(y);
+    observe("x", Normal(0, 1), y, {row, kind});
+    const Scope mask{Mask(y > -4)};
+    observe("y", early, y, {row, kind});
+  };
+  for (const Observe& observed : {by_element, transposed, beside_unmasked}) {
+    CHECK(error_with(observed, {0, 1}, {-5, 1}).empty());
+    check_contains(error_with(observed, {0, 1}, {-5, -3}), "low must be below high");
+  }
+
+  const Observe masked_elsewhere = [&](const Plate& row, const Tensor& y) {
+    observe("y", within_bounds(y), y, {row, kind});
+    const Scope mask{Mask(y > -4)};
+    observe("x", Normal(0, 1), y, {row, kind});
+  };
+  check_contains(error_with(masked_elsewhere, {0, 1}, {-5, 1}), "low must be below high");
+
+  // A row's vector is read by each of its values, and counts unless all of them are masked.
+  const Observe by_vector = [&](const Plate& row, const Tensor& y) {
+    factor("rates", -sum(rates()));
+    const Scope mask{Mask(y > 0)};
+    const Tensor weights = reshape(where(y > 1, 0, y), {row.axis(), 1, 2});
+    observe("y", Categorical(weights), where(y > 0, 1, 0), {row, kind});
+  };
+  CHECK(error_with(by_vector, {1, 1}, {0, 0}).empty());
+  check_contains(error_with(by_vector, {1, 1}, {0, 2}), "must not all be 0");
 }
 
 TEST_CASE("a model that cannot take a short minibatch goes on with full ones") {
