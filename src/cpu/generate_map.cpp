@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "cpu/access.hpp"
 #include "cpu/generate_strip.hpp"
@@ -66,11 +67,19 @@ int vector_bytes_for(const Map& map) {
   return is_short ? native::ymm_bytes : static_cast<int>(chosen_vector_bytes());
 }
 
+/// The elements whose ops are interleaved. AVX-512 has the registers for four vectors of them.
+std::int64_t strip_for(const Map& map) {
+  const bool has_single = std::ranges::count(map.code, DType::Float32, &Instruction::dtype) > 0;
+  const std::int64_t lanes = vector_bytes_for(map) / (has_single ? 4 : 8);
+  const bool is_long = map.loops.back().capacity >= 8 * lanes;
+  return lanes * (is_long && vector_bytes_for(map) == native::zmm_bytes ? 4 : 2);
+}
+
 /// The elements of the largest block, with each of its rows padded to whole vectors. The last strip
-/// may reach one vector further.
+/// may reach further.
 std::int64_t staged_elements(const Map& map, std::int64_t block) {
   const std::int64_t rows = map.loops.size() > 1 ? map.loops.end()[-2].capacity : 1;
-  return std::min(block, rows * round_up(map.loops.back().capacity, vector_lanes)) + vector_lanes;
+  return std::min(block, rows * round_up(map.loops.back().capacity, vector_lanes)) + longest_strip;
 }
 
 /// What generated code keeps in its frame about the block in progress.
@@ -112,7 +121,7 @@ void store_staged(std::byte* area, std::uint64_t address, std::uint64_t values,
 }
 
 /// Cuts the last two loops into the interpreter's blocks wherever those decide the order of a sum,
-/// and each row of a block into strips of two vectors.
+/// and each row of a block into strips of a few vectors.
 class LoopWriter {
  public:
   LoopWriter(const Map& map, Generator& generator)
@@ -124,13 +133,12 @@ class LoopWriter {
         block_(round_up(std::max<std::int64_t>(columns_.capacity, 1), vector_lanes)),
         state_(builder_.reserve(sizeof(BlockState))),
         bytes_(vector_bytes_for(map)) {
-    const bool has_single = std::ranges::count(map.code, DType::Float32, &Instruction::dtype) > 0;
     const auto is_ordered = [&](const Sink& sink) {
       return is_staged(map, sink) || sink.view.strides.back() == 0;
     };
     if (std::ranges::any_of(map.sinks, is_ordered)) block_ = block_elements(map);
-    strip_ = std::min<std::int64_t>(2 * bytes_ / (has_single ? 4 : 8),
-                                    std::bit_floor<std::uint64_t>(block_));
+    strip_ = strip_for(map);
+    if (block_ < columns_.capacity) strip_ = std::gcd(strip_, block_);
     for (const Sink& sink : map.sinks) routes_.push_back(route_of(sink));
   }
 

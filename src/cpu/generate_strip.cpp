@@ -12,7 +12,7 @@ using native::Pack;
 using native::Value;
 
 /// Room for the longest strip of the widest type.
-constexpr std::int64_t operand_bytes = 2 * vector_lanes * 8;
+constexpr std::int64_t operand_bytes = longest_strip * 8;
 
 /// `area` holds the result and then the operands.
 void call_routine(std::byte* area, std::uint64_t routine, std::uint64_t key, std::uint64_t count) {

@@ -10,6 +10,8 @@
 
 namespace ppl::cpu {
 
+inline constexpr std::int64_t longest_strip = 4 * vector_lanes;
+
 /// The elements that start where the moves lead.
 struct Span {
   std::vector<Move> moves{};

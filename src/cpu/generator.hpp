@@ -16,7 +16,9 @@ struct Move {
 class Generator {
  public:
   explicit Generator(const Binder& bind)
-      : builder(reinterpret_cast<std::intptr_t>(bind.workspace().first)), bind_(bind) {}
+      : builder(reinterpret_cast<std::intptr_t>(bind.workspace().first),
+                chosen_vector_bytes() == native::zmm_bytes),
+        bind_(bind) {}
 
   native::Place place(BufferId buffer);
   /// Of the element that the moves lead to. Without a buffer, it counts elements and not bytes.

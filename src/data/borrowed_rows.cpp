@@ -150,7 +150,7 @@ class BorrowedDense final : public BorrowedRows {
     check_rows(info(), rows);
     check_room(info(), "values", out.size(), rows.size() * width);
     const std::int64_t fetched = std::min<std::int64_t>(width * sizeof(T), 512);
-    const std::size_t ahead = 2048 / (fetched + 32);
+    const std::size_t ahead = 8192 / (fetched + 32);
     for (std::size_t i = 0; i < rows.size(); ++i) {
       if (i + ahead < rows.size()) {
         const auto* next = reinterpret_cast<const std::byte*>(elements + place(rows[i + ahead], 0));

@@ -99,11 +99,11 @@ PPL_INLINE auto is_nan(V x) {
 }  // NOLINT(misc-redundant-expression)
 template <class V>
 PPL_INLINE V larger(V a, V b) {
-  return select((b < a) | is_nan(a), a, b);
+  return select(is_nan(b), b, select(a < b, b, a));
 }
 template <class V>
 PPL_INLINE V smaller(V a, V b) {
-  return select((a < b) | is_nan(a), a, b);
+  return select(is_nan(b), b, select(b < a, b, a));
 }
 template <class V>
 PPL_INLINE V gate(V x, V value) {

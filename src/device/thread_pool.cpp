@@ -43,6 +43,16 @@ void ThreadPool::reserve(int threads) {
 }
 
 void ThreadPool::run(int count, const void* task, Call call) {
+  const auto start = std::chrono::steady_clock::now();
+  if (trials_.shares()) {
+    share(count, task, call);
+  } else {
+    for (int i = 0; i < count; ++i) call(task, i);
+  }
+  trials_.note(start, std::chrono::steady_clock::now());
+}
+
+void ThreadPool::share(int count, const void* task, Call call) {
   task_ = task;
   call_ = call;
   unfinished_.store(count - 1, std::memory_order_relaxed);

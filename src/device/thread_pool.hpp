@@ -6,6 +6,8 @@
 #include <thread>
 #include <vector>
 
+#include "device/sharing_trials.hpp"
+
 namespace ppl {
 
 class ThreadPool {
@@ -20,7 +22,8 @@ class ThreadPool {
   int threads() const { return static_cast<int>(helpers_.size()) + 1; }
 
   /// Calls `task(i)` for each i below `count`, and waits for them. Any thread may take any of them,
-  /// so a helper that gets no core holds nothing up.
+  /// so a helper that gets no core holds nothing up, and the caller takes them all where that is
+  /// faster.
   template <class Task>
   void run(int count, const Task& task) {
     run(count, &task, [](const void* erased, int i) { (*static_cast<const Task*>(erased))(i); });
@@ -30,10 +33,12 @@ class ThreadPool {
   using Call = void (*)(const void*, int);
 
   void run(int count, const void* task, Call call);
+  void share(int count, const void* task, Call call);
   bool take_one();
   void help();
 
   std::vector<std::thread> helpers_;
+  SharingTrials trials_;
   const void* task_ = nullptr;
   Call call_ = nullptr;
   /// The job's number, its count of tasks and the next one to take, in 32, 16 and 16 bits.

@@ -3,6 +3,7 @@
 #ifdef __x86_64__
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 namespace ppl::cpu::native {
@@ -59,13 +60,24 @@ bool RegisterAllocator::is_at_home(Value operand, int bytes) const {
                               state.home->base == Base::Constants);
 }
 
+int RegisterAllocator::registers_for(Value value) const {
+  return ops_[value].type.bytes() == zmm_bytes ? 2 * narrow_registers : narrow_registers;
+}
+
+/// Whether the op in progress can put its value in the operand's register.
+bool RegisterAllocator::can_hand_over(Value operand) const {
+  return operand != no_value && dies_in_register(operand) &&
+         states_[operand].number < registers_for(now_);
+}
+
 /// The operands of the op in progress have the nearest uses, so they are never evicted.
-int RegisterAllocator::take_register() {
+int RegisterAllocator::take_register(Value value) {
   const auto next_use = [&](Value held) {
     return held == no_value ? never : states_[held].next_use;
   };
+  const std::span choices = std::span(holders_).first(registers_for(value));
   const auto number =
-      static_cast<int>(std::ranges::max_element(holders_, {}, next_use) - holders_.begin());
+      static_cast<int>(std::ranges::max_element(choices, {}, next_use) - choices.begin());
   evict(number);
   return number;
 }
@@ -99,7 +111,7 @@ void RegisterAllocator::assign(int number, Value value) {
 
 int RegisterAllocator::fetch(Value operand) {
   if (states_[operand].number < 0) {
-    const int number = take_register();
+    const int number = take_register(operand);
     copy(number, operand);
     assign(number, operand);
   }
@@ -108,16 +120,15 @@ int RegisterAllocator::fetch(Value operand) {
 
 int RegisterAllocator::result() {
   const std::array<Value, 3>& in = ops_[now_].in;
-  const auto dying =
-      std::ranges::find_if(in, [&](Value x) { return x != no_value && dies_in_register(x); });
-  const int number = dying != in.end() ? states_[*dying].number : take_register();
+  const auto dying = std::ranges::find_if(in, [&](Value x) { return can_hand_over(x); });
+  const int number = dying != in.end() ? states_[*dying].number : take_register(now_);
   assign(number, now_);
   return number;
 }
 
 int RegisterAllocator::result_from(Value operand) {
   int number = states_[operand].number;
-  if (!dies_in_register(operand)) copy(number = take_register(), operand);
+  if (!can_hand_over(operand)) copy(number = take_register(now_), operand);
   assign(number, now_);
   return number;
 }
@@ -146,7 +157,7 @@ void RegisterAllocator::vacate(Range written) {
 }
 
 void RegisterAllocator::spill_all() {
-  for (int number = 0; number < register_count; ++number) evict(number);
+  for (int number = 0; number < std::ssize(holders_); ++number) evict(number);
 }
 
 Place RegisterAllocator::take_slot() {

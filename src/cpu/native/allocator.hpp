@@ -12,7 +12,8 @@ namespace ppl::cpu::native {
 
 class RegisterAllocator {
  public:
-  static constexpr int register_count = 16;
+  /// AVX-512 has as many again. Only its own wide values take those, which AVX2 cannot name.
+  static constexpr int narrow_registers = 16;
 
   RegisterAllocator(const Procedure& procedure, Assembler& assembler);
 
@@ -60,14 +61,16 @@ class RegisterAllocator {
   };
 
   bool is_last_use(Value operand) const;
-  int take_register();
+  int registers_for(Value value) const;
+  bool can_hand_over(Value operand) const;
+  int take_register(Value value);
   void evict(int number);
   void copy(int number, Value value);
 
   const std::vector<Op>& ops_;
   Assembler& assembler_;
   std::vector<State> states_;
-  std::array<Value, register_count> holders_{};
+  std::array<Value, 2 * std::size_t{narrow_registers}> holders_{};
   /// The values whose homes may be overwritten.
   std::vector<Value> housed_;
   std::vector<Place> free_slots_;

@@ -18,8 +18,10 @@ std::optional<Value> Builder::simplified(const Op& op) {
   const auto is_zero = [&](Value x) { return is_constant(x) && (*this)[x].detail == 0; };
   switch (op.code) {
     case Opcode::Select:
-      if (first.code == Opcode::Less &&
-          (op.type.dtype != DType::Int64 || op.type.bytes() == zmm_bytes)) {
+      if (first.code == Opcode::Xor && is_constant(first.in[1]) &&
+          (*this)[first.in[1]].detail == -1)
+        return add(Opcode::Select, op.type, first.in[0], c, b);
+      if (first.code == Opcode::Less && (op.type.dtype != DType::Int64 || procedure_.has_avx512)) {
         if (first.in[0] == b && first.in[1] == c) return add(Opcode::Smaller, op.type, b, c);
         if (first.in[0] == c && first.in[1] == b) return add(Opcode::Larger, op.type, b, c);
       }

@@ -11,7 +11,8 @@ namespace ppl::cpu::native {
 
 class Builder {
  public:
-  explicit Builder(std::int64_t origin) { procedure_.origin = origin; }
+  explicit Builder(std::int64_t origin, bool has_avx512 = false)
+      : procedure_{.origin = origin, .has_avx512 = has_avx512} {}
 
   const Procedure& procedure() const { return procedure_; }
   Op operator[](Value value) const { return procedure_.ops[value]; }

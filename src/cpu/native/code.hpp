@@ -31,7 +31,7 @@ class ConstantPool {
 };
 
 /// Appends x86-64 code that may be moved, and returns the offset of its entry. It needs AVX2 and
-/// FMA, and AVX-512 if any value is that wide.
+/// FMA, and AVX-512 if the procedure says so.
 std::size_t encode(const Procedure& procedure, ConstantPool& constants,
                    std::vector<std::uint8_t>& text);
 

@@ -71,7 +71,7 @@ class Encoder : public Instructions {
   Xmm result(const Op& op) { return vector(registers_.result(), op.type.bytes()); }
   Xbyak::Address home(Value operand) { return ptr[address(registers_.home(operand))]; }
   static int carrier(std::int64_t number) {
-    return RegisterAllocator::register_count - 1 - static_cast<int>(number);
+    return RegisterAllocator::narrow_registers - 1 - static_cast<int>(number);
   }
 
   void write(Value value, const Op& op) {
@@ -246,8 +246,8 @@ class Encoder : public Instructions {
     const auto [first, middle, last] = op.in;
     const Xmm x = fetch(middle);
     const std::optional<Xmm> held =
-        registers_.is_at_home(last, zmm_bytes) ? std::nullopt : std::optional(fetch(last));
-    const Xmm out = vector(registers_.result_from(first), zmm_bytes);
+        registers_.is_at_home(last, op.type.bytes()) ? std::nullopt : std::optional(fetch(last));
+    const Xmm out = vector(registers_.result_from(first), op.type.bytes());
     held ? ternary(op, out, x, *held) : ternary(op, out, x, home(last));
   }
 

@@ -1,6 +1,5 @@
-// The x86-64 instructions for each op, once its operands have their registers. Values of up to 256
-// bits use AVX2 alone. A mask is a vector at every width, and passes through k1 where AVX-512 needs
-// it to.
+// The x86-64 instructions for each op, once its operands have their registers. A mask is a vector
+// at every width, and passes through k1 where AVX-512 needs it to.
 #pragma once
 
 #ifdef __x86_64__

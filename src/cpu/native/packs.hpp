@@ -22,7 +22,7 @@ class Packs {
 
   int count() const { return count_; }
   bool is_scalar() const { return bytes_ == 0; }
-  bool has_avx512() const { return bytes_ == zmm_bytes; }
+  bool has_avx512() const { return builder_.procedure().has_avx512; }
   /// That of each register of a pack.
   Type type(DType dtype) const;
   int registers(DType dtype) const { return (count_ - 1) / type(dtype).lanes + 1; }

@@ -170,6 +170,7 @@ struct Procedure {
   std::int64_t frame_bytes = 0;
   /// The address from which its code counts all others. Those within 2 GiB of it are the cheapest.
   std::int64_t origin = 0;
+  bool has_avx512 = false;
 };
 
 }  // namespace ppl::cpu::native
