@@ -6,20 +6,13 @@
 #include <random>
 #include <vector>
 
+#include "cpu/vectors.hpp"
+
 namespace ppl::mcmc {
 namespace {
 
 /// A direction whose variance is within this factor of 1 gains less than it costs.
 constexpr double least_correction = 1.4;
-
-/// Multiplies the part of `x` along each direction by 1 + gain(variance).
-void stretch(const MassMatrix& mass, Vector& x, const auto& gain) {
-  // The directions are orthogonal, so each may see what the others have added.
-  for (Index i = 0; i < mass.variances.size(); ++i) {
-    const auto direction = mass.directions.col(i);
-    x += gain(mass.variances[i]) * direction.dot(x) * direction;
-  }
-}
 
 Matrix principal_directions(const Matrix& draws, const Matrix& gradients, double ridge) {
   return spectrum(matching_covariance(draws, gradients, ridge)).vectors;
@@ -63,7 +56,8 @@ void MassMatrix::divide(const Vector& momentum, Vector& velocity) const {
   velocity = momentum;
   ties.multiply_transposed(velocity);
   velocity.array() *= scales.array();
-  stretch(*this, velocity, [](double variance) { return variance - 1; });
+  cpu::vector_kernels().stretch(velocity.data(), directions.data(), variances.data(),
+                                variances.size(), velocity.size());
   velocity.array() *= scales.array();
   ties.multiply(velocity);
 }
@@ -71,7 +65,10 @@ void MassMatrix::divide(const Vector& momentum, Vector& velocity) const {
 void MassMatrix::draw_momentum(RandomBits& bits, Vector& momentum) const {
   std::normal_distribution<double> normal;
   for (double& element : momentum) element = normal(bits);
-  stretch(*this, momentum, [](double variance) { return 1 / std::sqrt(variance) - 1; });
+  const Eigen::Array<double, Eigen::Dynamic, 1, 0, highest_rank> factors =
+      variances.array().rsqrt();
+  cpu::vector_kernels().stretch(momentum.data(), directions.data(), factors.data(), factors.size(),
+                                momentum.size());
   momentum.array() /= scales.array();
   ties.divide_transposed(momentum);
 }

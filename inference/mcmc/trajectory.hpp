@@ -3,10 +3,10 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <optional>
 #include <vector>
 
+#include "cpu/vectors.hpp"
 #include "data/draw_store.hpp"
 #include "inference/density/climb.hpp"
 #include "inference/mcmc/mass_matrix.hpp"
@@ -40,32 +40,44 @@ class Trajectory {
     Vector momentum{};
     double energy = 0;
   };
-  /// A state of the pool is free while no tree holds it.
-  using Held = std::shared_ptr<State>;
 
   /// An end of the trajectory, with its momentum and its gradient divided by the mass.
   struct Frontier {
-    Held state;
+    State* state = nullptr;
     Vector velocity;
     Vector acceleration;
   };
 
   /// A run of states, in the order of time.
   struct Tree {
-    Held first, last, sample;
+    bool holds(const State* state) const {
+      return state == first || state == last || state == sample;
+    }
+
+    State* first = nullptr;
+    State* last = nullptr;
+    State* sample = nullptr;
     /// The logarithm of the sum of the states' densities, over that of the starting state.
     double log_weight = 0;
   };
 
-  Held free_state() const;
+  State* take_state();
+  /// Frees the states that `part` holds and `whole` does not.
+  void release(const Tree& part, const Tree& whole);
+  /// `out` = `x` + `factor` `y`
+  void add_scaled(Vector& out, const Vector& x, double factor, const Vector& y) const;
+  bool turns(const State* first, const State* last) const;
   /// These two give nothing if the trajectory diverges or turns back.
   std::optional<Tree> leapfrog(bool forwards);
   std::optional<Tree> build(int depth, bool forwards);
   /// Adds `next` at one end of `tree`. Returns false if the whole then makes a U-turn.
-  bool join(Tree& tree, Tree next, bool forwards, bool favours_next);
+  bool join(Tree& tree, const Tree& next, bool forwards, bool favours_next);
 
   GradientFunction density_;
-  std::vector<Held> pool_;
+  cpu::VectorKernels vectors_ = cpu::vector_kernels();
+  std::vector<State> pool_;
+  /// The states of the pool that no tree holds.
+  std::vector<State*> free_;
   Frontier earliest_, latest_;
 
   // Of the transition under way.

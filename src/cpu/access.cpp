@@ -58,7 +58,13 @@ void along_row(const Access& access, std::int64_t row, std::int64_t columns, Vis
   }
 }
 
-/// The commonest gather, in which the index alone says where an element is.
+/// Whether the index alone says where an element is.
+bool is_table(const Access& access) {
+  return access.index != nullptr && !access.index->is_uniform() && access.index_stride == 1 &&
+         access.row_stride == 0 && access.column_stride == 0;
+}
+
+/// The commonest gather.
 template <class T>
 void look_up(const T* table, std::int64_t size, const std::int64_t* index, std::int64_t count,
              T* out) {
@@ -69,11 +75,9 @@ void look_up(const T* table, std::int64_t size, const std::int64_t* index, std::
 template <class T>
 void gather_as(const Access& from, const Strided& to, BlockSize size) {
   const auto* buffer = reinterpret_cast<const T*>(from.buffer);
-  const bool is_table = from.index != nullptr && !from.index->is_uniform() &&
-                        from.index_stride == 1 && from.row_stride == 0 && from.column_stride == 0;
   for (std::int64_t row = 0; row < size.rows; ++row) {
     T* out = to.row<T>(row);
-    if (is_table) {
+    if (is_table(from)) {
       look_up(buffer + from.position, from.index_size, from.index->row<std::int64_t>(row),
               size.columns, out);
     } else if (from.has_even_rows() && from.column_stride == 1) {
@@ -82,6 +86,20 @@ void gather_as(const Access& from, const Strided& to, BlockSize size) {
       along_row(from, row, size.columns,
                 [=](std::int64_t j, std::int64_t at) { out[j] = buffer[at]; });
     }
+  }
+}
+
+/// The commonest scatter. Sorted indices would make each sum wait for the store of the last, so a
+/// run of equal ones stays in a register.
+template <class T>
+void add_to_table(T* table, std::int64_t size, const std::int64_t* index, std::int64_t count,
+                  const T* values) {
+  for (std::int64_t j = 0; j < count;) {
+    const std::int64_t number = index[j];
+    T& place = table[clamped(number, size)];
+    T sum = place + values[j];
+    for (++j; j < count && index[j] == number; ++j) sum += values[j];
+    place = sum;
   }
 }
 
@@ -100,7 +118,12 @@ void scatter_with(const Strided& from, const Access& to, BlockSize size, Combine
 /// One element at a time, in order, so places may repeat.
 template <class T>
 void scatter_as(const Strided& from, Fn combine, const Access& to, BlockSize size) {
-  if (combine == Fn::Add) {
+  if (combine == Fn::Add && is_table(to) && !from.is_uniform()) {
+    for (std::int64_t row = 0; row < size.rows; ++row) {
+      add_to_table(reinterpret_cast<T*>(to.buffer) + to.position, to.index_size,
+                   to.index->row<std::int64_t>(row), size.columns, from.row<T>(row));
+    }
+  } else if (combine == Fn::Add) {
     scatter_with<T>(from, to, size, [](T old, T value) { return old + value; });
   } else if (combine == Fn::Max) {
     scatter_with<T>(from, to, size,

@@ -44,7 +44,7 @@ bool combines_rows(const Map& map, const Sink& sink) {
   return map.loops.size() > 1 && row_stride_of(sink.view) == 0;
 }
 
-/// Those that scatter, and those that sum down the rows of a block.
+/// Those that scatter, and those that take turns with another at one buffer.
 bool is_staged(const Map& map, const Sink& sink) {
   const bool is_contiguous =
       sink.view.strides.back() == 1 && is_regular(map, sink.view, sink.lookup);
@@ -54,7 +54,7 @@ bool is_staged(const Map& map, const Sink& sink) {
   };
   if (std::ranges::count_if(map.sinks, shares_buffer) > 1) return true;
   if (sink.lookup.used()) return !is_contiguous;
-  return sink.view.strides.back() != 0 && (combines_rows(map, sink) || !is_contiguous);
+  return sink.view.strides.back() != 0 && !is_contiguous;
 }
 
 /// A short row takes the narrow vectors: a load that is wider than the stores before it stalls. Its
@@ -258,8 +258,13 @@ class LoopWriter {
 
   void write_fixed(const Span& row) {
     const std::int64_t strips = columns_.capacity / strip_;
-    if (strips == 1) write_strip(row, strip_);
-    if (strips > 1) write_strips(row, {strips});
+    // Without a loop of its own, a short row's sums stay in registers from one row to the next.
+    constexpr std::int64_t most_unrolled_ops = 24;
+    if (strips > 1 && strips * std::ssize(map_.code) > most_unrolled_ops) {
+      write_strips(row, {strips});
+    } else {
+      for (std::int64_t i = 0; i < strips; ++i) write_strip(advanced(row, {i * strip_}), strip_);
+    }
     write_strip(advanced(row, {strips * strip_}), columns_.capacity % strip_);
   }
 

@@ -203,8 +203,7 @@ class StripWriter {
     for (int k = 0; k < std::ssize(pack); ++k) {
       const Location to = first + k * span_.bytes;
       const Value mask = masks.empty() ? native::no_value : masks[k];
-      store_first(combined(builder_, sink.combine, to, pack[k], mask), span_.count - k * lanes, to,
-                  mask);
+      store_first(sink.combine, pack[k], span_.count - k * lanes, to, mask);
     }
   }
 
@@ -219,15 +218,18 @@ class StripWriter {
     if (sink.lookup.used()) put_in_block(sink.lookup.index, staged.indices);
   }
 
-  /// Leaves the memory of the other lanes untouched: another thread may own it.
-  void store_first(Value vector, int count, const Location& to, Value mask) {
+  /// Leaves the memory of the other lanes untouched: another thread may own it. Each piece is
+  /// combined apart, since a load across several earlier stores would stall.
+  void store_first(Fn combine, Value vector, int count, const Location& to, Value mask) {
     const native::Type type = builder_[vector].type;
-    if (count >= type.lanes) return builder_.store(vector, to, mask);
+    if (count >= type.lanes)
+      return builder_.store(combined(builder_, combine, to, vector, mask), to, mask);
     const int half = type.lanes / 2;
-    store_first(half_of(builder_, Opcode::Lower, vector), count, to, mask);
-    if (count > half)
-      store_first(half_of(builder_, Opcode::Upper, vector), count - half, to + type.bytes() / 2,
-                  mask);
+    store_first(combine, half_of(builder_, Opcode::Lower, vector), count, to, mask);
+    if (count > half) {
+      store_first(combine, half_of(builder_, Opcode::Upper, vector), count - half,
+                  to + type.bytes() / 2, mask);
+    }
   }
 
   /// Whole vectors go to the two partial results in turn, and one that is not whole to the second.

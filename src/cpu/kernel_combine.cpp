@@ -29,16 +29,9 @@ HWY_INLINE Lanes<T> vector_at(const Strided& block, std::int64_t row, std::int64
 template <Fn F, class T>
 HWY_INLINE void combine_down(const auto& term, T* out, BlockSize size) {
   for (std::int64_t i = 0; i < size.columns; i += lanes<T>) {
-    Lanes<T> even = load(out + i);
-    Lanes<T> odd = F == Fn::Add ? Lanes<T>(0) : even;
-    std::int64_t row = 0;
-    for (; row + 2 <= size.rows; row += 2) {
-      even = combined<F>(even, term(row, i));
-      odd = combined<F>(odd, term(row + 1, i));
-    }
-    even = combined<F>(even, odd);
-    store_first(row < size.rows ? combined<F>(even, term(row, i)) : even, size.columns - i,
-                out + i);
+    Lanes<T> total = load(out + i);
+    for (std::int64_t row = 0; row < size.rows; ++row) total = combined<F>(total, term(row, i));
+    store_first(total, size.columns - i, out + i);
   }
 }
 
