@@ -43,6 +43,7 @@ bool suits(const SamplerState& state, Index size, std::int64_t plates) {
           (std::ranges::all_of(state.chains, is_placed) && messages.mean.size() == size &&
            messages.precision.size() == size && messages.joint_mean.size() == size &&
            messages.joint_precision.size() == size * most_joint && mass.scales.size() == size &&
+           mass.variances.size() <= highest_rank &&
            mass.directions.size() == size * mass.variances.size() && mass.ties.lie_within(size) &&
            state.peaks.size() == size * state.peaks.cols()));
 }

@@ -242,7 +242,9 @@ class StripWriter {
         term = builder_.add(Opcode::Select, type, only, term,
                             builder_.constant(type, identity(sink.combine)));
       }
-      builder_.store(combined(builder_, sink.combine, partial, term), partial);
+      const Value total = combined(builder_, sink.combine, partial, term);
+      builder_.discard(partial.start);
+      builder_.store(total, partial);
     };
     const Pack inside = existing(type.dtype);
     for (int k = 0; k < std::ssize(pack); ++k) {
@@ -303,6 +305,7 @@ void finish_partials(const Sink& sink, const Partials& partials, const std::vect
   native::Builder& builder = generator.builder;
   const auto& [even, odd] = partials.vectors;
   Value total = combined(builder, sink.combine, even, builder.load(partials.type, odd));
+  for (const Location& partial : partials.vectors) builder.discard(partial.start);
   while (builder[total].type.lanes > 1) {
     const Value upper = half_of(builder, Opcode::Upper, total);
     total = combined(builder, sink.combine, half_of(builder, Opcode::Lower, total), upper);

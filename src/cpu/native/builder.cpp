@@ -60,14 +60,22 @@ Value Builder::load(Type type, const Location& from, Value mask) {
   if (!from.is_fixed() || mask != no_value) return access(Opcode::Load, type, from, mask, no_value);
   const auto found = known_.find(from.start.at);
   if (found != known_.end() && (*this)[found->second].type == type) return found->second;
+  unread_.erase(from.start.at);
   return known_[from.start.at] = access(Opcode::Load, type, from, no_value, no_value);
 }
 
 void Builder::store(Value value, const Location& to, Value mask) {
   const Type type = (*this)[value].type;
-  access(Opcode::Store, type, to, value, mask);
+  const Value store = access(Opcode::Store, type, to, value, mask);
+  if (to.is_fixed() && to.start.base == Base::Frame) unread_[to.start.at] = store;
   forget(to.reach(type.bytes()));
   if (to.is_fixed() && mask == no_value) known_[to.start.at] = value;
+}
+
+void Builder::discard(Place place) {
+  // A constant that nothing uses gives no code.
+  if (const auto store = unread_.extract(place.at)) procedure_.ops[store.mapped()] = Op();
+  known_.erase(place.at);
 }
 
 void Builder::forget(Range written) {
@@ -92,11 +100,13 @@ void Builder::loop(const Loop& loop, const std::function<void()>& body) {
   const std::int64_t number = std::ssize(procedure_.loops);
   procedure_.loops.push_back(loop);
   known_.clear();
+  unread_.clear();
   const Value begin = add({.code = Opcode::Begin, .detail = number});
   body();
   if (std::ssize(procedure_.loops) == number + 1) carry_from(begin);
   add({.code = Opcode::End, .detail = number});
   known_.clear();
+  unread_.clear();
 }
 
 /// A step that reads what the last one stored would wait some ten cycles for memory. So such values

@@ -29,6 +29,9 @@ class Builder {
 
   Value load(Type type, const Location& from, Value mask = no_value);
   void store(Value value, const Location& to, Value mask = no_value);
+  /// Says that nothing will read what was last stored at a place in the frame, which only loads of
+  /// that very place may have read. The store is dropped if they were all given its value directly.
+  void discard(Place place);
   Value address_of(const Location& location);
   void call(const Call& call);
   /// Returns the address of a copy that lives as long as the code, as an argument for a call.
@@ -53,6 +56,8 @@ class Builder {
   Procedure procedure_;
   /// What memory is known to hold, by the start of each value.
   std::map<std::int64_t, Value> known_;
+  /// The latest stores to the frame that no load has had to read, by their places.
+  std::map<std::int64_t, Value> unread_;
   std::int64_t reserved_ = 0;
 };
 
