@@ -10,8 +10,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <fstream>
-#include <sstream>
 
 #include "cpu/generate.hpp"
 #include "cpu/native/builder.hpp"
@@ -20,6 +18,7 @@
 #include "ppl/random.hpp"
 #include "ppl/scan.hpp"
 #include "tests/engine/harness.hpp"
+#include "tests/engine/mappings.hpp"
 
 namespace ppl::test {
 namespace {
@@ -117,7 +116,7 @@ Tensors row_ops(Harness& h, const Shape& shape, DType dtype) {
 TEST_CASE("generated loops cover every length, whether it is fixed or set at run time") {
   for (const DType dtype : {DType::Float32, DType::Float64}) {
     for (const std::int64_t size :
-         {1, 2, 4, 5, 7, 8, 9, 12, 15, 16, 17, 24, 27, 32, 35, 250, 1001}) {
+         {1, 2, 4, 5, 7, 8, 9, 12, 15, 16, 17, 24, 27, 32, 35, 49, 64, 128, 250, 1001}) {
       INFO("length ", size);
       Harness h(size);
       const Axis shortened = h.short_axis(size + 3, size);
@@ -134,6 +133,24 @@ TEST_CASE("generated loops cover every length, whether it is fixed or set at run
               1e-5);
     }
   }
+}
+
+TEST_CASE("generated code looks up tables of every size, by indices that are cast from reals") {
+  for_each_instruction_set([] {
+    for (const DType dtype : {DType::Float32, DType::Float64}) {
+      for (const std::int64_t size : {1, 4, 8, 9, 16, 17, 32, 33}) {
+        Harness h(size);
+        const Tensor table = h.uniform({size}, -1, 1, dtype);
+        const auto at = [&](const Tensor& reals) {
+          return 2 * take(table, cast(reals, DType::Int64));
+        };
+        h.check(
+            {at(h.uniform({7}, -3, 40, dtype)), at(h.uniform({3, 150}, -3, 40, DType::Float32))},
+            1e-6);
+        h.run({at(h.input({edge_numbers.size()}, edge_numbers, dtype))});
+      }
+    }
+  });
 }
 
 TEST_CASE("a generated loop carries more values than there are registers, and swaps them") {
@@ -191,12 +208,9 @@ struct ExecutablePages {
 
 ExecutablePages executable_pages() {
   ExecutablePages found;
-  std::ifstream maps("/proc/self/maps");
-  for (std::string line; std::getline(maps, line);) {
-    std::string range, rights, offset, device, inode, name;
-    std::istringstream(line) >> range >> rights >> offset >> device >> inode >> name;
-    found.generated += rights[2] == 'x' && name.empty() ? 1 : 0;
-    found.writable += rights[2] == 'x' && rights[1] == 'w' ? 1 : 0;
+  for (const Mapping& mapping : executable_mappings()) {
+    found.generated += mapping.is_generated ? 1 : 0;
+    found.writable += mapping.is_writable ? 1 : 0;
   }
   return found;
 }

@@ -172,6 +172,13 @@ std::vector<Array> Harness::expected(const Tensors& outputs) const {
 std::vector<Array> Harness::run(const Tensors& outputs, const Target& target) {
   std::vector<Array> results = run_once(outputs, target);
   if (device_name() != "cpu" || !cpu::can_generate_code()) return results;
+  if (cpu::chosen_vector_bytes() > cpu::native::ymm_bytes) {
+    INFO("held to AVX2");
+    const std::int64_t all = hwy::SupportedTargets();
+    hwy::SetSupportedTargetsForTest(all & ~(HWY_AVX2 - 1));
+    run(outputs, target);
+    hwy::SetSupportedTargetsForTest(all);
+  }
   const InterpreterOnly guard;
   const std::vector<Array> interpreted = run_once(outputs, target);
   for (std::size_t i = 0; i < results.size(); ++i) {
