@@ -166,6 +166,14 @@ bool DeferredChecks::defer(Check check) {
   return failed_ == checks_.size() - 1;
 }
 
+void DeferredChecks::attribute_latest_to(
+    const std::shared_ptr<const Distribution::Density>& density) {
+  if (deferred_checks == nullptr) return;
+  std::vector<Check>& checks = deferred_checks->checks_;
+  for (auto check = checks.rbegin(); check != checks.rend() && !check->density; ++check)
+    check->density = density;
+}
+
 bool known_asymmetric(const Tensor& matrix) {
   const Tensor tolerance = 1e-4 * max(abs(matrix), {-2, -1}, keepdims);
   return known_false(abs(matrix - transpose(matrix)) <= tolerance);

@@ -2,10 +2,11 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <vector>
 
-#include "ppl/tensor.hpp"
+#include "ppl/distribution.hpp"
 
 namespace ppl {
 
@@ -27,6 +28,8 @@ class DeferredChecks {
   struct Check {
     Tensor condition;
     Checked subject;
+    /// The distribution whose making deferred it: the first to be finished afterwards.
+    std::shared_ptr<const Distribution::Density> density{};
   };
 
   explicit DeferredChecks(std::optional<std::size_t> failed = {});
@@ -37,6 +40,8 @@ class DeferredChecks {
   const std::vector<Check>& checks() const { return checks_; }
   /// Records a check, and returns whether its number is `failed`.
   bool defer(Check check);
+  /// Gives `density` to this thread's checks that have none yet.
+  static void attribute_latest_to(const std::shared_ptr<const Distribution::Density>& density);
 
  private:
   std::optional<std::size_t> failed_;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "distributions/checks.hpp"
 #include "distributions/family.hpp"
 #include "graph/facts.hpp"
 #include "graph/shapes.hpp"
@@ -42,6 +43,10 @@ std::optional<Standardized> Distribution::Density::standardized() const { return
 
 Tensor Distribution::Density::total_log_prob(const Tensor& value) const {
   return sum(log_prob(value));
+}
+
+Distribution::Distribution(std::shared_ptr<const Density> density) : density_(std::move(density)) {
+  DeferredChecks::attribute_latest_to(density_);
 }
 
 const Distribution::Density& Distribution::density() const {

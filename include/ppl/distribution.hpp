@@ -118,7 +118,7 @@ class Distribution {
   };
 
   Distribution() = default;
-  explicit Distribution(std::shared_ptr<const Density> density) : density_(std::move(density)) {}
+  explicit Distribution(std::shared_ptr<const Density> density);
 
   bool defined() const { return density_ != nullptr; }
   const Density& density() const;

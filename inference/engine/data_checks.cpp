@@ -72,9 +72,10 @@ std::optional<std::size_t> failed_check(std::span<const DeferredChecks::Check> c
   const NodeMap<std::string> plate_of = plates_of_variables(minibatches);
   std::map<PlateNames, Conditions> by_plates;
   for (std::size_t number = 0; number < checks.size(); ++number) {
-    const auto& [stated, subject] = checks[number];
-    if (plates_that_decide(stated, plate_of).empty()) continue;
-    const Tensor condition = subject == Checked::Data ? stated : masks.excused(stated);
+    const DeferredChecks::Check& check = checks[number];
+    if (plates_that_decide(check.condition, plate_of).empty()) continue;
+    const Tensor condition =
+        check.subject == Checked::Data ? check.condition : masks.excused(check);
     by_plates[plates_that_decide(condition, plate_of)][number] = condition;
   }
   by_plates.erase(PlateNames());

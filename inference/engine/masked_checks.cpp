@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 #include <numeric>
+#include <utility>
 
 #include "effects/density.hpp"
 #include "graph/alignment.hpp"
@@ -59,27 +60,31 @@ MaskedChecks::MaskedChecks(const Traces& traces) {
     const Shape shape = shape_of(site.batch_plates());
     Reader& reader = readers_.emplace_back();
     reader.density = broadcast_to(
-        site.kind == Site::Kind::Factor ? site.value : site.distribution.log_prob(site.value),
+        site.kind == Site::Kind::Factor ? site.value : site.distribution.log_prob(safe_value(site)),
         shape);
+    if (site.distribution.defined()) reader.distribution = &site.distribution.density();
     if (site.mask.defined()) reader.mask = broadcast_to(per_event(site, site.mask), shape);
     for (const Tensor& x : topological_order({reader.density})) reader.nodes.insert(id(x));
   }
 }
 
-Tensor MaskedChecks::excused(const Tensor& condition) const {
+Tensor MaskedChecks::excused(const DeferredChecks::Check& check) const {
+  const Tensor& condition = check.condition;
   const Tensors nodes = topological_order({condition});
-  std::size_t most_shared = 0;
+  std::pair<std::size_t, bool> best_claim;
   Tensor counts = Tensor(1) > 0;
   for (const Reader& reader : readers_) {
     Tensors shared;
     std::ranges::copy_if(nodes, std::back_inserter(shared),
                          [&](const Tensor& x) { return reader.nodes.contains(id(x)); });
-    if (shared.empty() || shared.size() < most_shared) continue;
+    const std::pair claim(shared.size(),
+                          check.density && check.density.get() == reader.distribution);
+    if (shared.empty() || claim < best_claim) continue;
     const Tensor here = reader.mask.defined()
                             ? mask_along(condition, reader.density, reader.mask, shared)
                             : Tensor(1) > 0;
-    counts = shared.size() == most_shared ? logical_or(counts, here) : here;
-    most_shared = shared.size();
+    counts = claim == best_claim ? logical_or(counts, here) : here;
+    best_claim = claim;
   }
   return logical_or(condition, logical_not(counts));
 }

@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "distributions/checks.hpp"
 #include "graph/walk.hpp"
 #include "inference/guides/traces.hpp"
 
@@ -13,9 +14,10 @@ class MaskedChecks {
  public:
   explicit MaskedChecks(const Traces& traces);
 
-  /// A condition on parameters, made true at the elements that only masked values read. It belongs
-  /// to the sites whose densities share most of its graph.
-  Tensor excused(const Tensor& condition) const;
+  /// The condition of a check of parameters, made true at the elements that only masked values
+  /// read. It belongs to the sites whose densities share most of its graph, and among those to the
+  /// sites of its own distribution, if that is not wrapped in another.
+  Tensor excused(const DeferredChecks::Check& check) const;
 
  private:
   struct Reader {
@@ -23,6 +25,8 @@ class MaskedChecks {
     Tensor density;
     Tensor mask;
     NodeSet nodes;
+    /// Null for a factor.
+    const Distribution::Density* distribution = nullptr;
   };
 
   /// Empty if no site has a mask.

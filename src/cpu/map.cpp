@@ -26,11 +26,11 @@ std::int64_t block_for(std::int64_t element_bytes) {
     throw Error("an expression over sparse data has too many values alive at once; split it up");
   const std::int64_t fitting =
       std::clamp(register_bytes / element_bytes, vector_lanes, most_block_elements);
-  // Whole strips of a chain if there is room, or else those of generated code.
-  const std::int64_t granule = fitting >= strip_vectors * vector_lanes
-                                   ? strip_vectors * vector_lanes
-                               : fitting >= 2 * vector_lanes ? 2 * vector_lanes
-                                                             : vector_lanes;
+  // A sum alternates between two vectors, so a block holds whole pairs, or whole strips of a chain.
+  std::int64_t granule = vector_lanes;
+  for (const std::int64_t vectors : {std::int64_t{2}, strip_vectors}) {
+    if (fitting >= vectors * vector_lanes) granule = vectors * vector_lanes;
+  }
   return fitting / granule * granule;
 }
 

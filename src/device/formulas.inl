@@ -4,8 +4,8 @@
 //   + - * /, comparisons, and & | on their results     select(mask, a, b), any(mask)
 //   fused(a, b, c) = a b + c      magnitude(x), root(x), nearest(x), floored(x)
 //   scaled(x, n) = x 2^n          exponent_of(x), mantissa_of(x) in [1, 2), for normal x > 0
-//   is_single<V>, infinity<V>()   library_sin(x), library_cos(x), library_atan(x), library_pow(x,
-//   y)
+//   is_single<V>, infinity<V>()   library_sin(x), library_cos(x), library_atan(x)
+//   library_pow(x, y)
 //
 // The polynomials are plain Taylor series but for erfcx's, each cut where its next term is below
 // the rounding.

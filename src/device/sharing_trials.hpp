@@ -19,23 +19,23 @@ class SharingTrials {
   void note(Clock::time_point start, Clock::time_point end);
 
  private:
-  void end_window(Clock::duration length);
-  void settle(bool shares, bool is_change);
-
-  static constexpr int shortest_pause = 8;
+  void end_window(Clock::time_point end);
+  void settle(bool shares, int pause, Clock::time_point now);
+  /// Whether long jobs took a tenth of the time since the last judgement. An interruption can make
+  /// any job long, but seldom for so much of the time.
+  bool has_long_jobs(Clock::time_point now) const { return 10 * long_time_ > now - settled_; }
 
   bool shares_ = true;
   /// In a trial: the time to beat. Otherwise zero.
   Clock::duration to_beat_{};
-  /// Of the windows of jobs that the next judgement compares.
+  /// The shortest of the windows of jobs that the next judgement compares.
   Clock::duration shortest_ = Clock::duration::max();
-  Clock::time_point window_start_;
-  /// In this window. One long job may be an interruption, but a second ends the work alone.
-  int jobs_ = 0;
-  int long_jobs_ = 0;
+  Clock::duration long_time_{};
+  Clock::time_point window_start_, settled_;
+  int jobs_in_window_ = 0;
   /// The windows until the next judgement, and those from one trial to the next.
-  int windows_left_ = shortest_pause / 2;
-  int pause_ = shortest_pause;
+  int windows_left_ = 4;
+  int pause_ = 8;
 };
 
 }  // namespace ppl

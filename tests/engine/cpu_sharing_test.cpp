@@ -25,7 +25,7 @@ struct Simulation {
   }
 
   SharingTrials trials;
-  SharingTrials::Clock::time_point now;
+  SharingTrials::Clock::time_point now{1s};
 };
 
 TEST_CASE("short jobs go the faster way, and follow a change of the machine") {
@@ -44,7 +44,17 @@ TEST_CASE("long jobs are shared at once, even after short ones were not") {
   Simulation run;
   REQUIRE(run.shared_of(20'000, 10us, 20us) < 0.1);
   CHECK(run.shared_of(100, 10ms, 5ms) >= 0.97);
-  CHECK(run.shared_of(10'000, 10ms, 5ms) > 0.998);
+  CHECK(run.shared_of(10'000, 10ms, 5ms) == 1);
+}
+
+TEST_CASE("a long job is shared, however many short ones lie between it and the next") {
+  Simulation run;
+  double long_ones_shared = 0;
+  for (int step = 0; step < 500; ++step) {
+    run.shared_of(200, 10us, 20us);
+    long_ones_shared += run.shared_of(1, 50ms, 25ms);
+  }
+  CHECK(long_ones_shared >= 499);
 }
 
 }  // namespace

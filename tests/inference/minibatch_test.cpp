@@ -186,6 +186,23 @@ TEST_CASE("parameters from a minibatch are checked wherever the mask of their si
   };
   check_contains(error_with(masked_elsewhere, {0, 1}, {-5, 1}), "low must be below high");
 
+  // Both sites read the bounds themselves.
+  const Observe sharing_bounds = [&](const Plate& row, const Tensor& y) {
+    const Tensor low = y - 1;
+    const Tensor high = 2 * y + 1;
+    observe("x", Normal(high - low, 1), y, {row, kind});
+    const Scope mask{Mask(y > -4)};
+    observe("y", Truncated(Normal(sum(rates()), 1), {low, high}), y, {row, kind});
+  };
+  CHECK(error_with(sharing_bounds, {0, 1}, {-5, 1}).empty());
+  check_contains(error_with(sharing_bounds, {0, 1}, {-5, -3}), "low must be below high");
+
+  const Observe masked_classes = [&](const Plate& row, const Tensor& y) {
+    const Scope mask{Mask(y >= 0)};
+    observe("y", Categorical(Logits{param("w", zeros({20}))}), y, {row, kind});
+  };
+  CHECK(error_with(masked_classes, {0, 1}, {-1, 19}).empty());
+
   // A row's vector is read by each of its values, and counts unless all of them are masked.
   const Observe by_vector = [&](const Plate& row, const Tensor& y) {
     factor("rates", -sum(rates()));

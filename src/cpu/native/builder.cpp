@@ -73,7 +73,7 @@ void Builder::store(Value value, const Location& to, Value mask) {
 }
 
 void Builder::discard(Place place) {
-  // A constant that nothing uses gives no code.
+  // The store becomes a constant that nothing uses, which gives no code.
   if (const auto store = unread_.extract(place.at)) procedure_.ops[store.mapped()] = Op();
   known_.erase(place.at);
 }

@@ -65,7 +65,7 @@ Pack Packs::each(Opcode code, DType result, const Pack& a, const Pack& b, const 
 Pack Packs::converted(Opcode code, const Pack& pack, DType to) const {
   const DType from = dtype_of(pack);
   if (from == to) return pack;
-  // Nor can AVX2 convert between them and reals.
+  // AVX2 cannot convert between vectors of Int64 and of reals.
   const bool is_one_by_one =
       !has_avx512() && is_real(from) != is_real(to) && (from == DType::Int64 || to == DType::Int64);
   const int lanes = is_one_by_one ? 1 : std::min(type(from).lanes, type(to).lanes);
@@ -100,7 +100,7 @@ Pack Packs::truncated(const Pack& reals, DType to) const {
       each(Opcode::And, from, each(Opcode::Equal, mask_type(from), reals, reals), reals);
   const Pack is_too_large = each(Opcode::LessEqual, mask_type(from),
                                  constant(from, to == DType::Int32 ? 0x1p31 : 0x1p63), reals);
-  // Those give the lowest integer, whose complement is the highest.
+  // Reals that are too large give the lowest integer, whose complement is the highest.
   return each(Opcode::Xor, to, converted(Opcode::Convert, numbers, to),
               converted(Opcode::Resize, is_too_large, to));
 }

@@ -121,7 +121,7 @@ enum class Opcode : std::uint8_t {
   Iota,      ///< Each lane has its own number times `detail`.
   Add,
   Sub,
-  Mul,  ///< Of Int64, only in one lane.
+  Mul,  ///< Of Int64, only in one lane or under AVX-512.
   Div,
   MulAdd,
   Sqrt,
