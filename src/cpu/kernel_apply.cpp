@@ -77,11 +77,11 @@ void truncation_kernel(const Operands& operands, BlockSize size) {
       const float* from = in.row<float>(row) + (i & in.column_mask);
       Out* to = out.row<Out>(row) + i;
       const Lanes<float> x = load(from);
-      std::array<std::int32_t, lanes<float>> whole;
-      hn::StoreU(hn::ConvertTo(narrow, x.raw), narrow, whole.data());
       if (any(!(magnitude(x) < Lanes<float>(0x1p31)))) [[unlikely]] {
         over_chunk<CastFormula<Out>>(to, chunk_at<float, lanes<float>>(in, row, i));
       } else {
+        std::array<std::int32_t, lanes<float>> whole;
+        hn::StoreU(hn::ConvertTo(narrow, x.raw), narrow, whole.data());
         for (std::int64_t k = 0; k < lanes<float>; ++k) to[k] = whole[k];
       }
     }
