@@ -74,11 +74,11 @@ std::optional<std::size_t> failed_check(std::span<const DeferredChecks::Check> c
   for (std::size_t number = 0; number < checks.size(); ++number) {
     const DeferredChecks::Check& check = checks[number];
     if (plates_that_decide(check.condition, plate_of).empty()) continue;
-    const Tensor condition =
-        check.subject == Checked::Data ? check.condition : masks.excused(check);
+    Tensor condition = check.subject == Checked::Data ? check.condition : masks.excused(check);
+    // A mask that depends on a latent or a param may let any element count.
+    if (plates_that_decide(condition, plate_of).empty()) condition = check.condition;
     by_plates[plates_that_decide(condition, plate_of)][number] = condition;
   }
-  by_plates.erase(PlateNames());
   for (const auto& [plates, conditions] : by_plates) {
     if (const std::optional<std::size_t> failed = first_false(conditions, plates, minibatches))
       return failed;

@@ -186,6 +186,13 @@ TEST_CASE("parameters from a minibatch are checked wherever the mask of their si
   };
   check_contains(error_with(masked_elsewhere, {0, 1}, {-5, 1}), "low must be below high");
 
+  const Observe masked_by_param = [&](const Plate& row, const Tensor& y) {
+    const Scope mask{Mask(y > -4 * param("limit", ones({})))};
+    observe("y", within_bounds(y), y, {row, kind});
+  };
+  CHECK(error_with(masked_by_param, {0, 1}, {2, 1}).empty());
+  check_contains(error_with(masked_by_param, {0, 1}, {-3, 1}), "low must be below high");
+
   // Both sites read the bounds themselves.
   const Observe sharing_bounds = [&](const Plate& row, const Tensor& y) {
     const Tensor low = y - 1;
