@@ -76,16 +76,22 @@ Tensor energy_of(const Tensor& x, const curvature::BlockSystem& system, const Gr
          2;
 }
 
+/// `solved` has a column for each coupling, and then one for the force.
+Direction direction_of(const Tensor& solved) {
+  const std::int64_t couplings = solved.size(1) - 1;
+  return {reshape(slice(solved, 1, couplings, couplings + 1), without_axis(solved.shape(), 1)),
+          couplings == 0 ? Tensor() : slice(solved, 1, 0, couplings)};
+}
+
 class StepBuilder {
  public:
   StepBuilder(const Problem& problem, const ControlPanel& panel,
-              const curvature::Derivatives& derivatives, bool is_bordered, const Tensors& offsets)
+              const curvature::Derivatives& derivatives, bool is_bordered)
       : problem_(problem),
         sparsity_(problem.sparsity()),
         panel_(panel),
         derivatives_(derivatives),
         is_bordered_(is_bordered),
-        offsets_(offsets),
         rate_(cast(panel.inputs().rate, problem.dtype)) {}
 
   /// Children must come before their parents.
@@ -111,7 +117,7 @@ class StepBuilder {
     // A block that is not positive definite takes a step by its diagonal alone.
     const Tensor by_diagonal = system.right / expand_dims(maximum(diagonal, precision), 1);
     const Tensor solved = finite_or(where(solution.is_definite, solution.solved, by_diagonal), 0);
-    const Direction direction = step.directions[number] = direction_of(number, solved);
+    const Direction direction = step.directions[number] = direction_of(solved);
     pass_on(group, system.right, solved);
     if (is_tied) {
       const Tensor has_ties = logical_and(wants_ties, solution.is_definite);
@@ -215,25 +221,6 @@ class StepBuilder {
     system.least_pivots = maximum(least_pivot_share * wanted, minimum(damping, wanted));
   }
 
-  Direction direction_of(int number, const Tensor& solved) const {
-    const Group& group = sparsity_.groups[number];
-    const std::int64_t couplings = solved.size(1) - 1;
-    const Tensor newton =
-        reshape(slice(solved, 1, couplings, couplings + 1), without_axis(solved.shape(), 1));
-    Direction direction{newton, couplings == 0 ? Tensor() : slice(solved, 1, 0, couplings)};
-    if (offsets_.empty()) return direction;
-    const auto offset_of = [&](const Group& each) {
-      return sparsity_.packed(each, [&](int member) { return offsets_[member]; });
-    };
-    direction.own = direction.own + offset_of(group);
-    if (group.parent) {
-      const Tensor parent =
-          sparsity_.from_parent(offset_of(sparsity_.groups[*group.parent]), group, 1);
-      direction.own = direction.own + times_vector(direction.response, parent);
-    }
-    return direction;
-  }
-
   /// Hands the Schur complement to the parent and to the border.
   void pass_on(const Group& group, const Tensor& right, const Tensor& solved) {
     const std::int64_t columns = solved.size(1);
@@ -281,7 +268,6 @@ class StepBuilder {
   const ControlPanel& panel_;
   const curvature::Derivatives& derivatives_;
   bool is_bordered_;
-  const Tensors& offsets_;
   Tensor rate_;
   std::map<int, Tensor> from_children_;
 };
@@ -305,8 +291,8 @@ curvature::Derivatives with_damped_couplings(const Problem& problem, const Contr
 
 BlockStep block_step(const Problem& problem, const ControlPanel& panel,
                      const std::vector<int>& groups, const curvature::Derivatives& derivatives,
-                     bool is_bordered, const Tensors& offsets) {
-  StepBuilder builder(problem, panel, derivatives, is_bordered, offsets);
+                     bool is_bordered) {
+  StepBuilder builder(problem, panel, derivatives, is_bordered);
   for (const int number : std::views::reverse(groups)) builder.add(number);
   return std::move(builder.step);
 }

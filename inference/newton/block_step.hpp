@@ -46,11 +46,9 @@ struct BlockStep {
 curvature::Derivatives with_damped_couplings(const Problem& problem, const ControlPanel& panel,
                                              curvature::Derivatives derivatives);
 
-/// A gradient at one draw points from that draw to the optimum, so `offsets`, one for each unknown,
-/// are added to the step. For a pair of draws there are none.
 BlockStep block_step(const Problem& problem, const ControlPanel& panel,
                      const std::vector<int>& groups, const curvature::Derivatives& derivatives,
-                     bool is_bordered, const Tensors& offsets = {});
+                     bool is_bordered);
 
 /// For each unknown of those groups, the move that the controls ask for. Without `moves_own` it is
 /// only the response to the border.

@@ -10,7 +10,7 @@ inline constexpr std::int64_t most_border_params = 32;
 
 // Draws.
 
-/// In an epoch of fewer minibatches, the draw that an odd one leaves without its pair would show.
+/// An epoch of fewer minibatches has too few draws for the curvature to do with one of each pair.
 inline constexpr std::int64_t fewest_steps_to_draw_anew = 8;
 /// With so many blocks, noise can be scaled to a variance of exactly 1 and still be normal in all
 /// but name. The gradient of a scale that they share is then far less noisy.

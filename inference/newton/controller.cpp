@@ -250,7 +250,7 @@ class BlockNewton : public Controller {
     Progress& progress = stored_.get();
     const std::int64_t now = progress.round_start = fit_->steps();
     progress.round_end = (now / epoch_ + 1) * epoch_;
-    const std::int64_t early_length = std::max(shortest_round_, now / 3) / 2 * 2;
+    const std::int64_t early_length = std::max(shortest_round_, now / 3);
     if (is_early(now) && now + 2 * early_length <= epoch_) progress.round_end = now + early_length;
     progress.round_loss = progress.round_weight = 0;
     set_controls();
@@ -261,7 +261,7 @@ class BlockNewton : public Controller {
     const Progress& progress = stored_.get();
     const Schedule& schedule = progress.schedule;
     Controls& controls = panel_.controls;
-    const double ranks = fit_->ranks() != nullptr ? fit_->ranks()->size() : 1;
+    const double ranks = panel_.ranks();
     controls.rate = schedule.rate;
     controls.radius = 1;
     controls.ties = progress.has_ties ? 1 : 0;
@@ -275,15 +275,9 @@ class BlockNewton : public Controller {
     controls.prior_weight =
         1 /
         (ranks * static_cast<double>(draws_anew ? progress.round_end - progress.round_start : 1));
-
-    const std::int64_t cycle = progress.rounds / sweeps();
-    controls.row_draw = draws_.pairs_rows() ? progress.rounds : cycle / 2;
-    controls.row_sign = cycle % 2 == 0 ? 1 : -1;
-    const std::int64_t place = draws_anew ? fit_->steps() - progress.round_start : 0;
-    controls.shared_draw = progress.round_start + place / 2;
-    controls.shared_sign = place % 2 == 0 ? 1 : -1;
+    controls.draw = draws_anew ? fit_->steps() : progress.round_start;
     // Corrected scales are too wide to draw from alone, and the end of the round replaces them.
-    controls.border_sign = progress.is_corrected ? 0 : controls.shared_sign;
+    controls.border_spread = progress.is_corrected ? 0 : 1;
   }
 
   double take_rows() {

@@ -15,11 +15,8 @@ void for_each_control(auto& inputs, auto& values, const auto& visit) {
   visit("decay", inputs.decay, values.decay);
   visit("row weight", inputs.row_weight, values.row_weight);
   visit("prior weight", inputs.prior_weight, values.prior_weight);
-  visit("row draw", inputs.row_draw, values.row_draw);
-  visit("row sign", inputs.row_sign, values.row_sign);
-  visit("shared draw", inputs.shared_draw, values.shared_draw);
-  visit("shared sign", inputs.shared_sign, values.shared_sign);
-  visit("border sign", inputs.border_sign, values.border_sign);
+  visit("draw", inputs.draw, values.draw);
+  visit("border spread", inputs.border_spread, values.border_spread);
   visit("border step", inputs.border_step, values.border_step);
   visit("border precision", inputs.border_precision, values.border_precision);
 }
@@ -78,6 +75,8 @@ void ControlPanel::write(const Tensor& variable, const Matrix& values) const {
 double ControlPanel::total(double own) const {
   return fit_->ranks() != nullptr ? ppl::total(*fit_->ranks(), own) : own;
 }
+
+double ControlPanel::ranks() const { return fit_->ranks() != nullptr ? fit_->ranks()->size() : 1; }
 
 Vector vector_of(const Tensor& constant) {
   Vector values(constant.size());

@@ -26,12 +26,10 @@ struct ControlsOf {
   /// The weights of the terms that read the minibatch, and of the others.
   Real row_weight{};
   Real prior_weight{};
-  /// Which draws are taken, and with which sign. Successive ones make antithetic pairs.
-  Whole row_draw{};
-  Real row_sign{};
-  Whole shared_draw{};
-  Real shared_sign{};
-  Real border_sign{};
+  /// Which pair of draws is taken.
+  Whole draw{};
+  /// 1 if the border is drawn, and 0 if it stays at its mean.
+  Real border_spread{};
   /// For each slot of the border.
   Reals border_step{};
   Reals border_precision{};
@@ -62,6 +60,8 @@ class ControlPanel {
   void write(const Tensor& variable, const Matrix& values) const;
   /// The sum over all ranks.
   double total(double own) const;
+  /// How many share the fit.
+  double ranks() const;
 
   Controls controls;
 

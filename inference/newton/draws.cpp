@@ -41,8 +41,8 @@ Draws::Draws(const Problem& problem, ControlPanel& panel)
   const auto is_skewed_row = [](const curvature::Unknown& unknown) {
     return unknown.is_constrained && std::ranges::any_of(unknown.plates, &Plate::subsampled);
   };
-  pairs_rows_ = !draws_each_step_ || sparsity.border_meets_rows ||
-                std::ranges::any_of(sparsity.unknowns, is_skewed_row);
+  pairs_curvature_ = !draws_each_step_ || sparsity.border_meets_rows ||
+                     std::ranges::any_of(sparsity.unknowns, is_skewed_row);
 
   if (!sparsity.border.members.empty()) unpack(sparsity.border, scaled_noise(sparsity.border));
   Tensors noise;
@@ -58,7 +58,7 @@ Tensor Draws::scaled_noise(const Group& group) {
   const DType dtype = problem_->dtype;
   const bool is_row = group.has_rows();
   Noise source = noise_over(sparsity, group, panel_->fit().options().seed, dtype);
-  source.stream = is_row ? inputs.row_draw : inputs.shared_draw;
+  source.stream = inputs.draw;
   Tensor noise = random_normal(source);
   const bool is_cheap = is_row || !draws_each_step_;
   if (is_cheap && element_count(group.blocks()) >= fewest_blocks_to_standardise) {
@@ -76,11 +76,8 @@ Tensor Draws::scaled_noise(const Group& group) {
         (square(sparsity.unpacked(noise, member, group)) + std::log(2 * std::numbers::pi)) / 2;
     entropy = entropy + scale_of(group.plates) * cast(sum(each), DType::Float64);
   }
-  const Tensor& sign = is_row                 ? inputs.row_sign
-                       : group.plates.empty() ? inputs.border_sign
-                                              : inputs.shared_sign;
-  return cast(sign, dtype) * noise *
-         sparsity.packed(group, [&](int member) { return problem_->scale(member); });
+  if (group.plates.empty()) noise = cast(inputs.border_spread, dtype) * noise;
+  return noise * sparsity.packed(group, [&](int member) { return problem_->scale(member); });
 }
 
 void Draws::unpack(const Group& group, const Tensor& offset) {
@@ -97,19 +94,14 @@ void Draws::unpack(const Group& group, const Tensor& offset) {
   }
 }
 
-Tensors Draws::values(int shared, int rows) const {
-  Tensors all;
-  for (const Parameter* location : problem_->locations)
-    all.push_back(location->value + (location->plate ? rows : shared) * offsets_[all.size()]);
-  return all;
-}
-
-Draws::Points Draws::for_shared() const {
-  return draws_each_step_ ? Points{values()} : Points{values(), values(-1, -1)};
-}
-
-Draws::Points Draws::for_rows() const {
-  return pairs_rows_ ? Points{values(), values(draws_each_step_ ? 1 : -1, -1)} : Points{values()};
+Draws::Pair Draws::pair() const {
+  Pair both;
+  for (std::size_t unknown = 0; unknown < offsets_.size(); ++unknown) {
+    const Tensor& mean = problem_->locations[unknown]->value;
+    both[0].push_back(mean + offsets_[unknown]);
+    both[1].push_back(mean - offsets_[unknown]);
+  }
+  return both;
 }
 
 }  // namespace ppl::newton

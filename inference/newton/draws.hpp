@@ -1,12 +1,13 @@
 // The draws from the guide at which gradients and curvature are taken. They come in antithetic
-// pairs, so a normal posterior is fitted without noise.
+// pairs, so a normal posterior is fitted without noise. So, nearly, is a product of two latents,
+// where the residuals times one factor's draw would otherwise swamp the gradient of the other.
 //
 // The border is drawn with independent elements, and nothing responds to it. What that leaves out
 // shifts the other parameters by the border's share of all unknowns, which is small in any model
 // that comes here, and `linear_response.hpp` restores it at the end.
 #pragma once
 
-#include <vector>
+#include <array>
 
 #include "inference/newton/controls.hpp"
 #include "inference/newton/problem.hpp"
@@ -15,26 +16,21 @@ namespace ppl::newton {
 
 class Draws {
  public:
-  /// A value for each unknown, at each of one or two points.
-  using Points = std::vector<Tensors>;
+  /// A value for each unknown, on either side of its mean.
+  using Pair = std::array<Tensors, 2>;
 
   Draws(const Problem& problem, ControlPanel& panel);
 
-  /// Whether the shared unknowns are drawn anew for each minibatch, so that two minibatches make a
-  /// pair. If there are many and each meets all blocks, that gives many draws for the price of one.
-  /// Otherwise one pair serves a whole round.
+  /// Whether the shared unknowns are drawn anew for each minibatch. If there are many and each
+  /// meets all blocks, that gives many draws for the price of one. Otherwise one pair serves a
+  /// whole round.
   bool draws_each_step() const { return draws_each_step_; }
-  /// Whether the step of a row takes a pair of draws. If not, two rounds make the pair.
-  bool pairs_rows() const { return pairs_rows_; }
+  /// Whether the curvature, which costs far more than the gradient, needs both draws of a pair.
+  bool pairs_curvature() const { return pairs_curvature_; }
 
   /// The assignments that draw the shared unknowns.
   const Tensors& drawing() const { return drawing_; }
-  /// For each unknown, how far the draw lies from the mean.
-  const Tensors& offsets() const { return offsets_; }
-  /// The mean plus these multiples of the offsets.
-  Tensors values(int shared = 1, int rows = 1) const;
-  Points for_shared() const;
-  Points for_rows() const;
+  Pair pair() const;
 
   /// Minus the guide's log density at those draws, with the rows scaled up to all.
   const Tensor& shared_entropy() const { return shared_entropy_; }
@@ -50,8 +46,9 @@ class Draws {
   const Problem* problem_;
   ControlPanel* panel_;
   bool draws_each_step_ = false;
-  bool pairs_rows_ = true;
+  bool pairs_curvature_ = true;
   Tensors drawing_;
+  /// For each unknown, how far the first draw lies from the mean.
   Tensors offsets_;
   Tensor shared_entropy_ = zeros({}, DType::Float64);
   Tensor row_entropy_ = zeros({}, DType::Float64);

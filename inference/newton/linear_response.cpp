@@ -22,15 +22,14 @@ Vector LinearResponse::run(Job& job, double first, double second) {
 
 void LinearResponse::draw(std::int64_t number, bool with_border) {
   Controls& controls = panel_->controls;
-  controls.row_draw = controls.shared_draw = number;
-  controls.row_sign = controls.shared_sign = 1;
-  controls.border_sign = with_border ? 1 : 0;
+  controls.draw = number;
+  controls.border_spread = with_border ? 1 : 0;
   panel_->run(*draw_job_);
 }
 
 Vector LinearResponse::pass(const Pass& jobs) {
   FitEngine& fit = panel_->fit();
-  panel_->controls.prior_weight = 1 / panel_->total(1);
+  panel_->controls.prior_weight = 1 / panel_->ranks();
   panel_->run(*jobs.priors);
   const auto add = [&](double share) {
     if (fit.heartbeat) fit.heartbeat();

@@ -7,6 +7,7 @@
 #include "compile/simplify.hpp"
 #include "distributions/location_scale.hpp"
 #include "graph/alignment.hpp"
+#include "graph/shapes.hpp"
 #include "inference/engine/engine.hpp"
 #include "inference/newton/constants.hpp"
 #include "ppl/ops.hpp"
@@ -156,6 +157,21 @@ Tensors Problem::at(const Tensors& graphs, const Tensors& values) const {
   for (std::size_t unknown = 0; unknown < values.size(); ++unknown)
     replacements[id(sparsity().unknowns[unknown].value)] = values[unknown];
   return substitute(graphs, replacements);
+}
+
+Tensors Problem::means() const {
+  Tensors all;
+  for (const Parameter* location : locations) all.push_back(location->value);
+  return all;
+}
+
+bool Problem::has_common_prior(int unknown, const Group& group) const {
+  const auto found = normal_priors.find(unknown);
+  if (found == normal_priors.end() || group.plates.size() != 1) return false;
+  const int axis = sparsity().axes_of(unknown, group.plates).front();
+  const int rank = sparsity().unknowns[unknown].value.rank();
+  const auto is_common = [&](const Tensor& x) { return is_unit(with_rank(x.shape(), rank)[axis]); };
+  return is_common(found->second.mean) && is_common(found->second.precision);
 }
 
 Tensor Problem::scale(int unknown) const {

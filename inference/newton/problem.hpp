@@ -35,6 +35,10 @@ struct Problem {
   Tensor loss(bool reads_minibatch) const;
   /// `graphs` with these values for the unknowns.
   Tensors at(const Tensors& graphs, const Tensors& values) const;
+  /// The guide's, over the rows of one step.
+  Tensors means() const;
+  /// Whether a member's prior is normal, and the same in all blocks of its group.
+  bool has_common_prior(int unknown, const Group& group) const;
 
   /// An unknown's scale in one step, which is 0 for a point.
   Tensor scale(int unknown) const;

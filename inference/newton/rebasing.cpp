@@ -103,8 +103,7 @@ Rebasing::Rebasing(const Problem& problem, ControlPanel& panel, const Draws& dra
 void Rebasing::compile_summaries(const std::deque<Sweep>& sweeps) {
   const Sparsity whole = problem_->sparsity().whole();
   FitEngine& fit = panel_->fit();
-  Tensors means;
-  for (const Parameter* location : problem_->locations) means.push_back(location->value);
+  const Tensors means = problem_->means();
   Tensors results;
   for (const auto& [number, arrays] : arrays_) {
     const Group& group = whole.groups[number];
@@ -116,7 +115,7 @@ void Rebasing::compile_summaries(const std::deque<Sweep>& sweeps) {
     const auto of_prior = [&](Tensor Problem::NormalPrior::* moment) {
       Tensors parts;
       for (const int member : group.members) {
-        const Tensor each = has_common_prior(*problem_, member, group)
+        const Tensor each = problem_->has_common_prior(member, group)
                                 ? problem_->normal_priors.at(member).*moment
                                 : scalar(0, problem_->dtype);
         const Shape one_block = with_axis(whole.unknowns[member].value.shape(),
@@ -137,7 +136,7 @@ void Rebasing::compile_summaries(const std::deque<Sweep>& sweeps) {
 void Rebasing::compile_moves(const Draws& draws) {
   const Sparsity& sparsity = problem_->sparsity();
   const Sparsity whole = sparsity.whole();
-  Tensors values = draws.values();
+  Tensors values = draws.pair()[0];
   std::set<std::string> priors;
   Tensors effects;
   for (const auto& [number, arrays] : arrays_) {
@@ -149,7 +148,7 @@ void Rebasing::compile_moves(const Draws& draws) {
       return problem_->locations[member]->whole;
     }));
     for (const int member : group.members) {
-      if (!has_common_prior(*problem_, member, group)) continue;
+      if (!problem_->has_common_prior(member, group)) continue;
       priors.insert(sparsity.unknowns[member].name);
       values[member] = sparsity.unpacked(drawn, member, group);
       effects.push_back(
@@ -199,7 +198,7 @@ std::map<int, GroupSummary> Rebasing::summaries() {
 double Rebasing::likelihood_after(const std::map<int, Matrix>& maps) {
   for (const auto& [number, map] : maps) panel_->write(arrays_.at(number).map, map);
   panel_->run(*likelihood_job_);
-  return -panel_->total(panel_->result(*likelihood_job_, 0)[0]) / panel_->total(1);
+  return -panel_->total(panel_->result(*likelihood_job_, 0)[0]) / panel_->ranks();
 }
 
 double Rebasing::run(double least_gain, double longest, std::int64_t& refuted) {

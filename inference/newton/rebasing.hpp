@@ -28,8 +28,6 @@ struct Symmetry {
   bool shifts = false;
 };
 
-/// Whether a member's prior is normal, and the same in all blocks of its group.
-bool has_common_prior(const Problem& problem, int unknown, const Group& group);
 std::vector<Symmetry> propose_symmetries(const Problem& problem);
 
 class Rebasing {

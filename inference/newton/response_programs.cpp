@@ -91,8 +91,8 @@ void LinearResponse::compile_passes(const Draws& draws) {
     for (std::size_t unknown = 0; unknown < general.size(); ++unknown)
       slope = slope + cast(sum(general[unknown] * directions[unknown]), DType::Float64);
     if (is_hessian) general = grad(slope, unknowns);
-    const Tensors plus = problem_->at(general, draws.values(1, 1));
-    const Tensors minus = problem_->at(general, draws.values(-1, -1));
+    const Tensors plus = problem_->at(general, draws.pair()[0]);
+    const Tensors minus = problem_->at(general, draws.pair()[1]);
     const Tensor parity = is_hessian ? cast(take(coefficients_, 0), problem_->dtype) : 1;
     Tensors effects;
     for (std::size_t unknown = 0; unknown < general.size(); ++unknown) {
@@ -128,14 +128,11 @@ void LinearResponse::compile_algebra() {
   Tensor residual = curve;
   Tensor projection = zeros({basis_.rows()}, DType::Float64);
   Tensors advancing, preconditioning, turning, loading, storing, mixing, moving;
-  const Ranks* ranks = panel_->fit().ranks();
   for (std::size_t number = 0; number < whole_.groups.size(); ++number) {
     const Group& group = whole_.groups[number];
     const Tensor response = responses_of(group);
     // The ranks add their sums, and each has all of the shared unknowns.
-    const double share = ranks == nullptr || problem_->sparsity().groups[number].has_rows()
-                             ? 1
-                             : 1.0 / ranks->size();
+    const double share = problem_->sparsity().groups[number].has_rows() ? 1 : 1 / panel_->ranks();
     const Tensor weights = along_axis(weights_, 1, response.rank());
     const Tensor loaded = sum(weights * response, 1);
     for (const int member : group.members) {

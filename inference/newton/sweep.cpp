@@ -36,7 +36,8 @@ Sweep::Sweep(const Problem& problem, ControlPanel& panel, const Draws& draws,
                 : problem.sparsity()
                       .unknowns[problem.sparsity().groups[groups_.front()].members.front()]
                       .name),
-      tally_(keep("tally", DType::Float64, {3})) {
+      tally_(keep("tally", DType::Float64, {3})),
+      scales_(problem, panel, groups_) {
   compile_round();
   compile_solution();
   compile_moves();
@@ -46,24 +47,23 @@ Tensor Sweep::keep(const std::string& name, DType dtype, const Shape& shape) {
   return panel_->keep(fmt::format("{} (sweep of {})", name, name_), dtype, shape);
 }
 
-curvature::Derivatives Sweep::derivatives(const Tensor& loss, const Draws::Points& points,
-                                          const std::vector<int>& groups, bool bordered) const {
-  curvature::Derivatives found =
-      differentiate(loss / points.size(), problem_->sparsity(), groups, bordered);
+curvature::Derivatives Sweep::derivatives(const Tensor& loss, const std::vector<int>& groups,
+                                          bool bordered) const {
+  curvature::Derivatives found = differentiate(loss, problem_->sparsity(), groups, bordered);
   Tensors general;
   found.for_each([&](const Tensor& x) { general.push_back(x); });
-  Tensors totals = problem_->at(general, points.front());
-  if (points.size() > 1)
-    std::ranges::transform(totals, problem_->at(general, points.back()), totals.begin(),
-                           std::plus());
-  found.for_each([next = totals.begin()](Tensor& x) mutable { x = *next++; });
+  const Draws::Pair pair = draws_->pair();
+  Tensors means = problem_->at(general, pair[0]);
+  // The gradients come first.
+  if (!draws_->pairs_curvature()) general.resize(found.gradients.size());
+  const Tensors mirrored = problem_->at(general, pair[1]);
+  for (std::size_t i = 0; i < mirrored.size(); ++i) means[i] = (means[i] + mirrored[i]) / 2;
+  found.for_each([next = means.begin()](Tensor& x) mutable { x = *next++; });
   return found;
 }
 
-Tensor Sweep::mean_at(const Tensor& loss, const Draws::Points& points) const {
-  Tensors each;
-  for (const Tensors& values : points) each.push_back(problem_->at({loss}, values)[0]);
-  return mean(stack(each));
+Tensor Sweep::mean_at(const Tensor& loss, const Draws::Pair& pair) const {
+  return (problem_->at({loss}, pair[0])[0] + problem_->at({loss}, pair[1])[0]) / 2;
 }
 
 Tensors Sweep::summing(const curvature::Derivatives& found) {
@@ -94,10 +94,9 @@ Tensors Sweep::summing(const curvature::Derivatives& found) {
 Tensors Sweep::stepping_rows(const Tensor& loss) {
   const Sparsity& sparsity = problem_->sparsity();
   const std::vector<int> groups = problem_->row_groups();
-  const curvature::Derivatives found = derivatives(loss, draws_->for_rows(), groups, borders_rows_);
-  const BlockStep step =
-      block_step(*problem_, *panel_, groups, with_damped_couplings(*problem_, *panel_, found),
-                 borders_rows_, draws_->pairs_rows() ? Tensors() : draws_->offsets());
+  const curvature::Derivatives found = derivatives(loss, groups, borders_rows_);
+  const BlockStep step = block_step(
+      *problem_, *panel_, groups, with_damped_couplings(*problem_, *panel_, found), borders_rows_);
   Tensors effects = step.reshaping;
   const Tensors moves = moves_of(*problem_, *panel_, step.directions);
   for (const int number : groups) {
@@ -137,17 +136,15 @@ void Sweep::compile_round() {
   const Tensor streamed = problem_->loss(/*reads_minibatch=*/true);
   const Tensor weighted =
       inputs.row_weight * streamed + (draws_anew ? inputs.prior_weight * priors : 0);
-  const Tensor shared_loss = mean_at(priors, draws_->for_shared()) - draws_->shared_entropy();
+  const Tensor shared_loss = mean_at(priors, draws_->pair()) - draws_->shared_entropy();
 
-  const Tensor loss = mean_at(streamed, steps_rows_ ? draws_->for_rows() : draws_->for_shared()) -
-                      draws_->row_entropy();
+  const Tensor loss = mean_at(streamed, draws_->pair()) - draws_->row_entropy();
   ProgramGraph rows = program_computing({draws_anew ? loss + shared_loss : loss}, true);
   if (steps_rows_) append(rows.phases.back().effects, stepping_rows(weighted));
   if (!borders_rows_ && (has_border_ || !groups_.empty())) {
     // In a phase of their own, the sums see the rows where they have moved to.
     if (steps_rows_) rows.phases.push_back({.name = "sum"});
-    append(rows.phases.back().effects,
-           summing(derivatives(weighted, draws_->for_shared(), groups_, has_border_)));
+    append(rows.phases.back().effects, summing(derivatives(weighted, groups_, has_border_)));
   }
   if (draws_anew) rows.phases.insert(rows.phases.begin(), {"draw", draws_->drawing()});
   rows_job_ = panel_->add(rows);
@@ -157,8 +154,7 @@ void Sweep::compile_round() {
       program_computing({draws_anew ? scalar(0, DType::Float64) : shared_loss}, true);
   if (!draws_anew) {
     append(begin.phases[0].effects,
-           summing(derivatives(inputs.prior_weight * priors, draws_->for_shared(), groups_,
-                               has_border_)));
+           summing(derivatives(inputs.prior_weight * priors, groups_, has_border_)));
     begin.phases.insert(begin.phases.begin(), {"draw", draws_->drawing()});
   }
   const auto decayed = [&](const Tensor& total) {
@@ -168,6 +164,7 @@ void Sweep::compile_round() {
   for (const auto& [unknown, total] : sums_.gradients)
     clearing.push_back(assign(total, scalar(0, total.dtype())));
   for (const auto& [pair, total] : sums_.hessian) clearing.push_back(assign(total, decayed(total)));
+  append(clearing, scales_.summing());
   if (rows_schur_.defined())
     clearing.push_back(assign(rows_schur_, where(arange(rows_schur_.size(1)) < rows_schur_.size(0),
                                                  decayed(rows_schur_), 0)));
@@ -182,6 +179,7 @@ void Sweep::compile_solution() {
   const Tensor& rate = panel_->inputs().rate;
   curvature::Derivatives averages = with_damped_couplings(*problem_, *panel_, sums_);
   for (auto& [pair, part] : averages.hessian) part = cast(rate, part.dtype()) * part;
+  averages.hessian = scales_.with_present_priors(std::move(averages.hessian));
   const BlockStep step = block_step(*problem_, *panel_, groups_, averages, has_border_);
 
   Tensors effects = step.reshaping;
@@ -238,7 +236,7 @@ void Sweep::compile_moves() {
 
   // The rows follow the border only in their next step, but a trial must see that they will.
   const Tensors following = moves_of(*problem_, *panel_, row_responses_, /*moves_own=*/false);
-  Draws::Points points = draws_->for_shared();
+  Draws::Pair points = draws_->pair();
   for (std::size_t unknown = 0; unknown < moves.size(); ++unknown) {
     const Tensor& move = moves[unknown].defined() ? moves[unknown] : following[unknown];
     if (!move.defined()) continue;
@@ -257,6 +255,7 @@ Tensors Sweep::totals() const {
   for (const auto& [unknown, total] : sums_.gradients) all.push_back(total);
   for (const auto& [pair, total] : sums_.hessian) all.push_back(total);
   if (rows_schur_.defined()) all.push_back(rows_schur_);
+  append(all, scales_.totals());
   return all;
 }
 
@@ -308,6 +307,7 @@ Findings Sweep::solve(bool holds_border) {
   if (holds_border) found.border.direction.setZero();
   const Vector taken = found.border.move(panel_->controls.rate, 1) / panel_->controls.rate;
   found.gain += taken.dot(Vector(product(found.border.metric, taken))) / 2;
+  scales_.hasten(found.border.direction);
   const Sparsity& sparsity = problem_->sparsity();
   for (const int member : sparsity.border.members) {
     if (sparsity.unknowns[member].feeds_exponential || problem_->log_scales[member] == nullptr)
@@ -322,7 +322,7 @@ Findings Sweep::solve(bool holds_border) {
 double Sweep::loss_after_move() {
   if (!trial_job_) return 0;
   panel_->run(*trial_job_);
-  return panel_->total(panel_->result(*trial_job_, 0)[0]) / panel_->total(1);
+  return panel_->total(panel_->result(*trial_job_, 0)[0]) / panel_->ranks();
 }
 
 void Sweep::move() {

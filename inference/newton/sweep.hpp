@@ -12,6 +12,7 @@
 #include "inference/newton/block_step.hpp"
 #include "inference/newton/border.hpp"
 #include "inference/newton/draws.hpp"
+#include "inference/newton/shared_scales.hpp"
 
 namespace ppl::newton {
 
@@ -56,10 +57,10 @@ class Sweep {
   /// The arrays that ranks must sum.
   Tensors totals() const;
   Tensor keep(const std::string& name, DType dtype, const Shape& shape);
-  /// Their mean over the points.
-  curvature::Derivatives derivatives(const Tensor& loss, const Draws::Points& points,
-                                     const std::vector<int>& groups, bool bordered) const;
-  Tensor mean_at(const Tensor& loss, const Draws::Points& points) const;
+  /// Their expectation under the guide, by the draws.
+  curvature::Derivatives derivatives(const Tensor& loss, const std::vector<int>& groups,
+                                     bool bordered) const;
+  Tensor mean_at(const Tensor& loss, const Draws::Pair& pair) const;
   Tensors summing(const curvature::Derivatives& found);
   Tensors stepping_rows(const Tensor& loss);
   void compile_round();
@@ -79,6 +80,7 @@ class Sweep {
   curvature::Derivatives sums_;
   /// The sums of `BlockStep::gain`, `flat` and `cramped` over the rows.
   Tensor tally_;
+  SharedScales scales_;
   /// The Schur complement of the rows: its matrix is a running sum as the curvature is.
   Tensor rows_schur_;
   Directions directions_;

@@ -48,7 +48,7 @@ std::optional<Symmetry> with_shift(const Problem& problem, std::vector<Symmetry:
   for (Symmetry::Part& part : parts) {
     const Group& group = sparsity.groups[part.group];
     const auto intercept = std::ranges::find_if(group.members, [&](int member) {
-      return sparsity.width(member, group) == 1 && has_common_prior(problem, member, group);
+      return sparsity.width(member, group) == 1 && problem.has_common_prior(member, group);
     });
     if (part.is_dual && intercept == group.members.end()) return std::nullopt;
     part.slots.push_back(part.is_dual ? sparsity.first_slot(*intercept, group)
@@ -59,15 +59,6 @@ std::optional<Symmetry> with_shift(const Problem& problem, std::vector<Symmetry:
 
 }  // namespace
 
-bool has_common_prior(const Problem& problem, int unknown, const Group& group) {
-  const auto found = problem.normal_priors.find(unknown);
-  if (found == problem.normal_priors.end() || group.plates.size() != 1) return false;
-  const int axis = problem.sparsity().axes_of(unknown, group.plates).front();
-  const int rank = problem.sparsity().unknowns[unknown].value.rank();
-  const auto is_common = [&](const Tensor& x) { return is_unit(with_rank(x.shape(), rank)[axis]); };
-  return is_common(found->second.mean) && is_common(found->second.precision);
-}
-
 std::vector<Symmetry> propose_symmetries(const Problem& problem) {
   const Sparsity& sparsity = problem.sparsity();
   std::vector<Symmetry> all;
@@ -75,7 +66,7 @@ std::vector<Symmetry> propose_symmetries(const Problem& problem) {
   for (int number = 0; number < std::ssize(sparsity.groups); ++number) {
     const Group& group = sparsity.groups[number];
     for (const int member : group.members) {
-      if (group.parent || !has_common_prior(problem, member, group)) continue;
+      if (group.parent || !problem.has_common_prior(member, group)) continue;
       if (group.has_normaliser) all.push_back({{{number, slots_of(sparsity, {number, member})}}});
       const Plates& plates = sparsity.unknowns[member].plates;
       if (plates.size() != 2 || sparsity.width(member, group) == 1) continue;
