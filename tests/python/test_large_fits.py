@@ -244,6 +244,30 @@ def test_factors_reach_what_many_gradient_steps_do(guide, shares, fit):
     assert newton.run["elbo"] > adam.run["elbo"]
 
 
+def test_factors_that_the_data_do_not_need_vanish(fit, csv):
+    random = np.random.default_rng(0)
+    user, item = random.integers(1500, size=(2, 60_000))
+    y = random.normal(size=1500)[user] * random.normal(0, 0.5, 1500)[item]
+    csv("t", user=user, item=item, y=random.normal(y, 0.7))
+    model = """
+    strength[factor] ~ HalfNormal(0.5)
+    taste[user, factor] ~ Normal(0, 1)
+    traits[item, factor] ~ Normal(0, strength)
+    y ~ Normal(dot(taste[user], traits[item], factor), 0.7)"""
+    spec = table("t", "row") + "plates = { row.batch = 1024, factor = 4 }\n" + code(model)
+    *needless, needed = np.sort(Results(fit(spec))["strength"])
+    assert needed == pytest.approx(0.5, abs=0.05)
+    assert np.mean(needless) < 0.027
+
+
+def test_the_draws_of_one_factor_do_not_hide_the_other(fit, tmp_path):
+    random = np.random.default_rng(0)
+    write_h5ad(tmp_path / "cells.h5ad", random.poisson(0.1, (4000, 1000)))
+    run = Results(fit(FACTORS, "--set", "plates.component=16", "--guide", "mean-field")).run
+    assert (run["method"], run["status"]) == ("newton", "converged")
+    assert run["steps"] / (4000 / 50) <= 25
+
+
 @pytest.mark.parametrize("guide", ["mean-field", "structured"])
 def test_a_fit_cut_within_a_round_resumes_to_the_same_bits(guide, shares, fit):
     cut = ["--steps", 41] if guide == "structured" else ["--epochs", 10]
