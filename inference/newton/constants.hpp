@@ -15,6 +15,8 @@ inline constexpr std::int64_t fewest_steps_to_draw_anew = 8;
 /// With so many blocks, noise can be scaled to a variance of exactly 1 and still be normal in all
 /// but name. The gradient of a scale that they share is then far less noisy.
 inline constexpr std::int64_t fewest_blocks_to_standardise = 100;
+/// With so many, the scale of their prior needs no rate to damp its noise.
+inline constexpr std::int64_t fewest_blocks_for_full_steps = 100;
 
 // Guards on one round.
 

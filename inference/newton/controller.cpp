@@ -54,6 +54,9 @@ struct Progress {
     visit("flat_rounds", flat_rounds);
     visit("corrections", corrections);
     visit("settled_at", settled_at);
+    visit("settled_loss", settled_loss);
+    visit("loss_before_step", loss_before_step);
+    visit("has_stepped_back", has_stepped_back);
     visit("is_corrected", is_corrected);
     visit("is_solved", is_solved);
   }
@@ -85,6 +88,11 @@ struct Progress {
   /// How often the border has been measured, and the round after which it next will be.
   std::int64_t corrections = 0;
   std::int64_t settled_at = 0;
+  /// The mean loss over the later half of the last settling, and of the one before.
+  double settled_loss = 0;
+  double loss_before_step = 0;
+  /// Whether a step on the border's marginal posterior has failed, which ends those steps.
+  bool has_stepped_back = false;
   /// Whether the guide holds the border's marginal covariance, and whether that was found in full.
   bool is_corrected = false;
   bool is_solved = false;
@@ -182,6 +190,7 @@ class BlockNewton : public Controller {
   std::vector<KeptArray> arrays() const override {
     std::vector<KeptArray> all{stored_.array()};
     for (const Tensor& array : draws_.arrays()) all.push_back({array});
+    if (response_) all.push_back({response_->array()});
     for (const Sweep& sweep : sweeps_) {
       for (const Tensor& array : sweep.arrays()) all.push_back({array});
     }
@@ -276,6 +285,7 @@ class BlockNewton : public Controller {
         1 /
         (ranks * static_cast<double>(draws_anew ? progress.round_end - progress.round_start : 1));
     controls.draw = draws_anew ? fit_->steps() : progress.round_start;
+    controls.group_spread = 1;
     // Corrected scales are too wide to draw from alone, and the end of the round replaces them.
     controls.border_spread = progress.is_corrected ? 0 : 1;
   }
@@ -322,7 +332,7 @@ class BlockNewton : public Controller {
       return;
     }
     if (progress.phase == Progress::Phase::Settling) {
-      if (progress.rounds >= progress.settled_at) progress.phase = Progress::Phase::Measuring;
+      settle(loss);
       return;
     }
     if (is_early(progress.round_start) || !std::isfinite(loss) ||
@@ -347,8 +357,36 @@ class BlockNewton : public Controller {
     }
   }
 
-  std::int64_t settling_rounds() {
-    return sweeps() * std::llround(settling_steps / stored_.get().schedule.rate);
+  /// The later half of a settling.
+  std::int64_t settled_cycles() {
+    return std::llround(settling_steps / 2 / stored_.get().schedule.rate);
+  }
+  std::int64_t settling_rounds() { return 2 * settled_cycles() * sweeps(); }
+
+  void begin_settling() {
+    Progress& progress = stored_.get();
+    progress.phase = Progress::Phase::Settling;
+    progress.settled_at = progress.rounds + settling_rounds();
+    progress.loss_before_step = std::exchange(progress.settled_loss, 0);
+  }
+
+  /// Takes in a cycle's loss. A step of the border that has plainly raised it is undone.
+  void settle(double loss) {
+    Progress& progress = stored_.get();
+    const auto cycles = static_cast<double>(settled_cycles());
+    if (progress.settled_at - progress.rounds < settled_cycles() * sweeps())
+      progress.settled_loss += loss / cycles;
+    if (progress.rounds < progress.settled_at) return;
+    const double margin =
+        tolerance().noise + resolved_errors * std::sqrt(problem_.elements() / cycles);
+    if (progress.corrections > 1 && !progress.has_stepped_back &&
+        !(progress.settled_loss <= progress.loss_before_step + margin)) {
+      response_->move_back();
+      progress.has_stepped_back = true;
+      begin_settling();
+    } else {
+      progress.phase = Progress::Phase::Measuring;
+    }
   }
 
   LinearResponse::Marginal measure_border(bool with_step) {
@@ -388,7 +426,7 @@ class BlockNewton : public Controller {
       rows.push_back(plate.selected);
     const LinearResponse::Marginal marginal = [&] {
       try {
-        return measure_border(/*with_step=*/progress.corrections > 0);
+        return measure_border(/*with_step=*/progress.corrections > 0 && !progress.has_stepped_back);
       } catch (const Paused&) {
         response_->uncorrect();
         throw;
@@ -399,7 +437,7 @@ class BlockNewton : public Controller {
 
     // The first measurement only shows whether steps can be taken. They need the others settled,
     // and normal enough given the border, which the factors of a product are not.
-    bool is_there = !marginal.is_solved || rebasing_.has_products();
+    bool is_there = !marginal.is_solved || rebasing_.has_products() || progress.has_stepped_back;
     if (marginal.step.size() > 0 && marginal.step.allFinite()) {
       const Vector sd = marginal.covariance.diagonal().cwiseSqrt();
       is_there = (marginal.step.cwiseAbs() - 2 * marginal.error).cwiseQuotient(sd).maxCoeff() <
@@ -411,8 +449,7 @@ class BlockNewton : public Controller {
       progress.state = is_there ? State::Converged : State::GaveUp;
     } else {
       response_->uncorrect();
-      progress.phase = Progress::Phase::Settling;
-      progress.settled_at = progress.rounds + settling_rounds();
+      begin_settling();
     }
   }
 

@@ -13,7 +13,7 @@ class FitEngine;
 /// Thrown by a step, before it changes anything, if gradient steps must do the fit instead.
 struct NeedsGradientSteps : std::exception {};
 
-inline constexpr std::string_view block_newton_version = "newton/1";
+inline constexpr std::string_view block_newton_version = "newton/2";
 
 /// Null if the fit needs gradient steps.
 std::unique_ptr<Controller> block_newton(FitEngine& fit);

@@ -16,6 +16,7 @@ void for_each_control(auto& inputs, auto& values, const auto& visit) {
   visit("row weight", inputs.row_weight, values.row_weight);
   visit("prior weight", inputs.prior_weight, values.prior_weight);
   visit("draw", inputs.draw, values.draw);
+  visit("group spread", inputs.group_spread, values.group_spread);
   visit("border spread", inputs.border_spread, values.border_spread);
   visit("border step", inputs.border_step, values.border_step);
   visit("border precision", inputs.border_precision, values.border_precision);

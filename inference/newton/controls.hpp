@@ -28,7 +28,8 @@ struct ControlsOf {
   Real prior_weight{};
   /// Which pair of draws is taken.
   Whole draw{};
-  /// 1 if the border is drawn, and 0 if it stays at its mean.
+  /// 1 if the groups are drawn, and 0 if they stay at their means. Then the same for the border.
+  Real group_spread{};
   Real border_spread{};
   /// For each slot of the border.
   Reals border_step{};

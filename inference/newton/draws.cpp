@@ -76,8 +76,8 @@ Tensor Draws::scaled_noise(const Group& group) {
         (square(sparsity.unpacked(noise, member, group)) + std::log(2 * std::numbers::pi)) / 2;
     entropy = entropy + scale_of(group.plates) * cast(sum(each), DType::Float64);
   }
-  if (group.plates.empty()) noise = cast(inputs.border_spread, dtype) * noise;
-  return noise * sparsity.packed(group, [&](int member) { return problem_->scale(member); });
+  return cast(group.plates.empty() ? inputs.border_spread : inputs.group_spread, dtype) * noise *
+         sparsity.packed(group, [&](int member) { return problem_->scale(member); });
 }
 
 void Draws::unpack(const Group& group, const Tensor& offset) {

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "inference/engine/engine.hpp"
-#include "inference/newton/border.hpp"
 #include "inference/newton/constants.hpp"
 
 namespace ppl::newton {
@@ -20,10 +19,11 @@ Vector LinearResponse::run(Job& job, double first, double second) {
   return result;
 }
 
-void LinearResponse::draw(std::int64_t number, bool with_border) {
+void LinearResponse::draw(std::int64_t number, Drawn drawn) {
   Controls& controls = panel_->controls;
   controls.draw = number;
-  controls.border_spread = with_border ? 1 : 0;
+  controls.group_spread = drawn != Drawn::Nothing ? 1 : 0;
+  controls.border_spread = drawn == Drawn::All ? 1 : 0;
   panel_->run(*draw_job_);
 }
 
@@ -65,7 +65,7 @@ void LinearResponse::load(const Vector& weights) {
 
 // Each direction is made conjugate to those before it, so that a ridge within the border, such as
 // that of an intercept and a year, is never the small difference of two large numbers.
-bool LinearResponse::extend_basis(Index slot, std::int64_t iterations) {
+LinearResponse::Solution LinearResponse::extend_basis(Index slot, std::int64_t iterations) {
   const Vector none = Vector::Zero(basis_.rows());
   Vector border = Vector::Unit(basis_.rows(), slot);
   load(none);
@@ -84,50 +84,76 @@ bool LinearResponse::extend_basis(Index slot, std::int64_t iterations) {
   const auto is_solved = [&] {
     return residual <= response_tolerance * std::max(std::abs(energy), least_energy);
   };
+  // At the means, a shared scale lacks the curvature that it has from the variances.
+  const double floor = panel_->controls.group_spread > 0 ? -least_energy : -HUGE_VAL;
+  if (!(energy > floor)) return Solution::Indefinite;
   for (double before = HUGE_VAL; iterations-- > 0 && !is_solved();) {
     run(*turn_job_, 1, residual / before);
     multiply(none);
     const double length = residual / run(*curve_job_)[0];
-    if (!(length > 0 && length < HUGE_VAL)) break;
     energy -= length * residual;
+    if (!(length > 0 && energy > floor)) return Solution::Indefinite;
     before = std::exchange(residual, run(*advance_job_, 1, length)[0]);
   }
   const double scale = 1 / std::sqrt(std::max(std::abs(energy), least_energy));
   basis_.col(slot) = scale * border;
   panel_->write(weights_, scale * Vector::Unit(basis_.rows(), slot));
   run(*store_job_);
-  return is_solved();
+  return is_solved() ? Solution::Converged : Solution::Inexact;
 }
 
-Matrix LinearResponse::precision_along_basis() {
+// Where a block is far from normal, its Hessian at one pair of draws can be indefinite although the
+// expected one is not. The Hessian at the means then stands in. The error of a direction enters the
+// precision along it only squared.
+LinearResponse::Solution LinearResponse::find_basis(std::int64_t number, std::int64_t iterations) {
+  for (const Drawn drawn : {Drawn::Groups, Drawn::Nothing}) {
+    uncorrect();
+    basis_.setZero();
+    draw(number, drawn);
+    Solution worst = drawn == Drawn::Groups ? Solution::Converged : Solution::Inexact;
+    for (Index slot = 0; slot < basis_.rows() && worst != Solution::Indefinite; ++slot)
+      worst = std::max(worst, extend_basis(slot, iterations));
+    if (worst != Solution::Indefinite) return worst;
+  }
+  return Solution::Indefinite;
+}
+
+std::optional<Matrix> LinearResponse::covariance_along_basis() {
   const Index width = basis_.rows();
-  Matrix precision(width, width);
+  Matrix held(width, width);
+  Matrix lost = Matrix::Zero(width, width);
   for (Index slot = 0; slot < width; ++slot) {
     load(Vector::Unit(width, slot));
-    precision.col(slot) = along_basis(multiply(basis_.col(slot)));
+    held.col(slot) = along_basis(multiply(basis_.col(slot)));
     if (whole_.groups.empty()) continue;
     multiply(basis_.col(slot), -1);
     run(*advance_job_, 0, -1);
     run(*turn_job_, 1, 0);
-    precision.col(slot) -= along_basis(multiply(Vector::Zero(width), -1)) / 2;
+    lost.col(slot) = along_basis(multiply(Vector::Zero(width), -1)) / 2;
   }
-  return precision;
+  const std::optional<Matrix> root = cholesky((held + held.transpose()) / 2);
+  if (!root || !held.allFinite() || !lost.allFinite()) return std::nullopt;
+  const Matrix whiten = inverse(*root);
+  const auto [shares, axes] =
+      spectrum(product(product(whiten, (lost + lost.transpose()) / 2), whiten.transpose()));
+  // Noise can take more precision than there is, but variances that follow never add any.
+  const Vector left = (1 - shares.array()).abs().max(least_response_precision).min(1);
+  const Matrix factor =
+      product(whiten.transpose(), axes) * left.cwiseSqrt().cwiseInverse().asDiagonal();
+  return product(factor, factor.transpose());
 }
 
 LinearResponse::Marginal LinearResponse::measure(std::int64_t passes, std::int64_t first_draw,
                                                  bool with_step) {
   const Index width = basis_.rows();
-  uncorrect();
-  basis_.setZero();
-  draw(first_draw, /*with_border=*/false);
-  Marginal found;
-  for (Index slot = 0; slot < width; ++slot)
-    found.is_solved &= extend_basis(
-        slot, std::clamp<std::int64_t>(passes / (2 * width), 2, most_response_iterations));
-  const Matrix precision = precision_along_basis();
-  if (!precision.allFinite()) return {.is_solved = false};
-  const Matrix spread = product(
-      basis_, inverse(made_definite(precision, Vector::Ones(width), least_response_precision)));
+  const Solution solution = find_basis(
+      first_draw, std::clamp<std::int64_t>(passes / (2 * width), 2, most_response_iterations));
+  if (solution == Solution::Indefinite) return {.is_solved = false};
+  draw(first_draw, Drawn::Groups);
+  const std::optional<Matrix> covariance = covariance_along_basis();
+  if (!covariance) return {.is_solved = false};
+  Marginal found{.is_solved = solution == Solution::Converged};
+  const Matrix spread = product(basis_, *covariance);
   found.covariance = product(spread, basis_.transpose());
   if (!with_step || !found.is_solved) return found;
 
@@ -136,7 +162,7 @@ LinearResponse::Marginal LinearResponse::measure(std::int64_t passes, std::int64
   Vector sum = Vector::Zero(width);
   Vector squares = sum;
   for (std::int64_t count = 1;; ++count) {
-    draw(first_draw + count, /*with_border=*/true);
+    draw(first_draw + count, Drawn::All);
     const Vector step = -product(spread, along_basis(pass(gradient_pass_)));
     sum += step;
     squares += step.cwiseAbs2();
@@ -155,6 +181,13 @@ LinearResponse::Marginal LinearResponse::measure(std::int64_t passes, std::int64
 void LinearResponse::move(const Vector& step) {
   load(product(inverse(basis_), step));
   panel_->controls.border_step = step;
+  run(*move_job_);
+  panel_->write(last_move_, step);
+}
+
+void LinearResponse::move_back() {
+  load(Vector::Zero(basis_.rows()));
+  panel_->controls.border_step = -vector_of(panel_->fit().machine().read(last_move_));
   run(*move_job_);
 }
 

@@ -8,7 +8,8 @@
 // Louis's (1982) identity. Both are exact where the others are normal given the border.
 #pragma once
 
-#include <vector>
+#include <cstdint>
+#include <optional>
 
 #include "inference/newton/draws.hpp"
 
@@ -21,7 +22,7 @@ class LinearResponse {
     Vector step;
     Vector error;
     Matrix covariance;
-    /// Whether conjugate gradients converged. If not, the covariance is too small.
+    /// Whether conjugate gradients converged. If not, the covariance is too small, or empty.
     bool is_solved = true;
   };
 
@@ -36,8 +37,17 @@ class LinearResponse {
   void correct(const Matrix& covariance);
   /// Takes both away again.
   void uncorrect();
+  /// Puts the border alone back where it was before the last move.
+  void move_back();
+
+  /// What a checkpoint must hold.
+  const Tensor& array() const { return last_move_; }
 
  private:
+  /// How conjugate gradients ended, from best to worst.
+  enum class Solution : std::uint8_t { Converged, Inexact, Indefinite };
+  enum class Drawn : std::uint8_t { Nothing, Groups, All };
+
   /// The programs of a pass: for the terms that read no minibatch, and for each minibatch.
   struct Pass {
     JobHandle priors;
@@ -57,15 +67,17 @@ class LinearResponse {
   /// The Hessian times `direction_` and `border`. A parity of 1 takes the mean over a pair of
   /// draws, and -1 half their difference.
   Vector multiply(const Vector& border, int parity = 1);
-  void draw(std::int64_t number, bool with_border);
+  void draw(std::int64_t number, Drawn drawn);
   /// Runs a job with its coefficients, and returns its result summed over ranks.
   Vector run(Job& job, double first = 0, double second = 0);
   /// The inner product of `product_` and `border` with each direction of the basis.
   Vector along_basis(const Vector& border);
   void load(const Vector& weights);
-  /// Returns whether it converged.
-  bool extend_basis(Index slot, std::int64_t iterations);
-  Matrix precision_along_basis();
+  Solution extend_basis(Index slot, std::int64_t iterations);
+  /// Finds how the means follow each element of the border.
+  Solution find_basis(std::int64_t number, std::int64_t iterations);
+  /// Nothing if the precision is not positive even with the variances held.
+  std::optional<Matrix> covariance_along_basis();
 
   const Problem* problem_;
   ControlPanel* panel_;
@@ -74,7 +86,7 @@ class LinearResponse {
   Matrix basis_;
 
   Field solution_, residual_, direction_, product_;
-  Tensor coefficients_, weights_, mixing_;
+  Tensor coefficients_, weights_, mixing_, last_move_;
   Pass hessian_pass_, gradient_pass_;
   JobHandle draw_job_;
   JobHandle curve_job_, advance_job_, turn_job_, project_job_, load_job_, store_job_, mix_job_,

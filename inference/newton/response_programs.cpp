@@ -43,7 +43,8 @@ LinearResponse::LinearResponse(const Problem& problem, ControlPanel& panel, cons
       product_(field("product")),
       coefficients_(panel.keep("coefficients", DType::Float64, {2})),
       weights_(panel.keep("weights of the basis", problem.dtype, {basis_.rows()})),
-      mixing_(panel.keep("change of the basis", problem.dtype, {basis_.rows(), basis_.rows()})) {
+      mixing_(panel.keep("change of the basis", problem.dtype, {basis_.rows(), basis_.rows()})),
+      last_move_(panel.keep("last move of the border", DType::Float64, {basis_.rows()})) {
   compile_passes(draws);
   compile_algebra();
 }

@@ -12,7 +12,7 @@
 #include "inference/newton/block_step.hpp"
 #include "inference/newton/border.hpp"
 #include "inference/newton/draws.hpp"
-#include "inference/newton/shared_scales.hpp"
+#include "inference/newton/prior_scales.hpp"
 
 namespace ppl::newton {
 
@@ -80,7 +80,7 @@ class Sweep {
   curvature::Derivatives sums_;
   /// The sums of `BlockStep::gain`, `flat` and `cramped` over the rows.
   Tensor tally_;
-  SharedScales scales_;
+  PriorScales scales_;
   /// The Schur complement of the rows: its matrix is a running sum as the curvature is.
   Tensor rows_schur_;
   Directions directions_;

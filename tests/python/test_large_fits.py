@@ -173,6 +173,38 @@ def test_a_scale_of_weakly_informed_effects_reaches_the_best_normal_guide(guide,
     assert results["s"] == pytest.approx(s, abs=0.02)
 
 
+def test_shared_latents_of_blocks_that_are_far_from_normal(fit, csv):
+    """At a draw, the Hessian of a mean and a scale that two rows inform may be indefinite."""
+    random = np.random.default_rng(0)
+    y = random.normal(random.normal(size=(6000, 1)), random.lognormal(0, 0.4, (6000, 1)), (6000, 2))
+    csv("t", g=np.repeat(np.arange(len(y)), 2), y=y.ravel())
+    model = """
+    tau ~ HalfNormal(1)
+    w ~ HalfNormal(1)
+    m ~ Normal(0, 1)
+    u[g] ~ Normal(0, tau)
+    v[g] ~ Normal(0, w)
+    y ~ Normal(u[g], exp(m + v[g]))"""
+    spec = table("t", "row") + code(model)
+    fits = [Results(fit(spec, "--seed", seed, out=f"seed{seed}")) for seed in range(5)]
+    nodes, weights = np.polynomial.hermite_e.hermegauss(20)
+
+    def loss(shared):
+        tau, w, m = shared
+        noise = np.exp(m + w * nodes) / np.sqrt(2)
+        within = stats.norm.pdf(np.diff(y) / 2, scale=noise)
+        between = stats.norm.pdf(y.mean(1, keepdims=True), scale=np.hypot(tau, noise))
+        return -np.log(within * between @ weights).sum()
+
+    # The best normal guide is itself biased here, so the bounds are wide.
+    converged = [results for results in fits if results.run["status"] == "converged"]
+    assert len(converged) >= 3
+    for name, (mean, sd) in zip(["tau", "w", "m"], laplace(loss, [1, 0.4, 0.1]), strict=True):
+        for results in converged:
+            assert results[name] == pytest.approx(mean, abs=0.25), name
+            assert results.sd(name) > sd / 2, name
+
+
 def test_a_ridge_between_shared_latents_and_those_of_each_row(ppl, tmp_path):
     ppl("fit", CASES / "ridge/spec.toml", "--out", "out", *STRUCTURED)
     reference = pd.read_csv(CASES / "ridge/reference.csv", index_col="name")

@@ -1,4 +1,4 @@
-#include "inference/newton/shared_scales.hpp"
+#include "inference/newton/prior_scales.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -10,7 +10,7 @@
 
 namespace ppl::newton {
 
-SharedScales::SharedScales(const Problem& problem, ControlPanel& panel, std::vector<int> groups)
+PriorScales::PriorScales(const Problem& problem, ControlPanel& panel, std::vector<int> groups)
     : problem_(&problem),
       panel_(&panel),
       groups_(std::move(groups)),
@@ -19,9 +19,12 @@ SharedScales::SharedScales(const Problem& problem, ControlPanel& panel, std::vec
   const Group& border = sparsity.border;
   for (int number = 0; number < std::ssize(sparsity.groups); ++number) {
     const Group& group = sparsity.groups[number];
+    if (std::ranges::any_of(
+            group.members, [&](int member) { return sparsity.unknowns[member].feeds_exponential; }))
+      continue;
     for (const int member : group.members) {
       if (!problem.has_common_prior(member, group) ||
-          group.plates.front().size() < fewest_blocks_to_standardise)
+          group.plates.front().size() < fewest_blocks_for_full_steps)
         continue;
       const Tensor& precision = problem.normal_priors.at(member).precision;
       std::vector<int> scales = border.members;
@@ -38,7 +41,7 @@ SharedScales::SharedScales(const Problem& problem, ControlPanel& panel, std::vec
   }
 }
 
-Tensors SharedScales::summing() const {
+Tensors PriorScales::summing() const {
   Tensors effects;
   for (const auto& [member, precision] : precisions_) {
     const auto& [now, total] = precision;
@@ -49,7 +52,7 @@ Tensors SharedScales::summing() const {
   return effects;
 }
 
-curvature::HessianParts SharedScales::with_present_priors(curvature::HessianParts averages) const {
+curvature::HessianParts PriorScales::with_present_priors(curvature::HessianParts averages) const {
   const Sparsity& sparsity = problem_->sparsity();
   for (const auto& [member, precision] : precisions_) {
     const auto& [now, total] = precision;
@@ -61,11 +64,11 @@ curvature::HessianParts SharedScales::with_present_priors(curvature::HessianPart
   return averages;
 }
 
-void SharedScales::hasten(Vector& direction) const {
+void PriorScales::hasten(Vector& direction) const {
   direction.array() *= 1 + is_scale_.array() * (1 / panel_->controls.rate - 1);
 }
 
-Tensors SharedScales::totals() const {
+Tensors PriorScales::totals() const {
   Tensors all;
   for (const auto& [member, precision] : precisions_) all.push_back(precision.total);
   return all;

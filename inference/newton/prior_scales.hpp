@@ -1,9 +1,10 @@
-// Shared scales: members of the border that set the precision of a large group's normal prior.
+// Prior scales: members of the border that set the precision of a large group's normal prior.
 //
 // Such a scale and the group's variances chase each other as in the EM algorithm, which is slow
 // where the data say little about each block. The rate is there to average noise, and would slow
 // both further. But the prior's curvature has no noise, so it is kept out of the average. And a
-// scale's gradient sums over all blocks and has little, so it takes full steps.
+// scale's gradient sums over all blocks and has little, so it takes full steps. A group that feeds
+// an exponential is left out, since rare draws then make that gradient very noisy.
 #pragma once
 
 #include <map>
@@ -14,10 +15,10 @@
 
 namespace ppl::newton {
 
-class SharedScales {
+class PriorScales {
  public:
   /// `groups` are those of one sweep.
-  SharedScales(const Problem& problem, ControlPanel& panel, std::vector<int> groups);
+  PriorScales(const Problem& problem, ControlPanel& panel, std::vector<int> groups);
 
   /// The assignments that begin a round.
   Tensors summing() const;
@@ -41,7 +42,7 @@ class SharedScales {
   std::vector<int> groups_;
   /// By unknown.
   std::map<int, Precision> precisions_;
-  /// For each slot of the border, 1 if it is a shared scale.
+  /// For each slot of the border, 1 if it is a prior scale.
   Vector is_scale_;
 };
 
