@@ -70,8 +70,7 @@ inline constexpr double very_cheap_elements = 1e8;
 inline constexpr double tight_tolerance = 0.004;
 inline constexpr double cheap_elements = 5e8;
 inline constexpr double loose_tolerance = 0.0125;
-/// What the last stage may then gain. Until then, it may gain only a share of the tolerance.
-inline constexpr double loose_gain_tolerance = 0.025;
+/// The last stage may then gain as much. Until then, it may gain only this share of the tolerance.
 inline constexpr double cheap_gain_share = 0.2;
 /// However small the model, a cycle counts as so many elements.
 inline constexpr double least_cycle_work = 3e5;

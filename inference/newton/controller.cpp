@@ -216,8 +216,7 @@ class BlockNewton : public Controller {
   Tolerance tolerance() {
     const double elements = problem_.elements();
     const double work = static_cast<double>(stored_.get().schedule.cycles) * cycle_work_;
-    if (work >= cheap_elements)
-      return {loose_tolerance * elements, loose_gain_tolerance * elements};
+    if (work >= cheap_elements) return {loose_tolerance * elements, loose_tolerance * elements};
     // The factors of a product are far from normal, so no care would make their scales exact.
     const bool is_exacting = work < very_cheap_elements && !rebasing_.has_products();
     const double exacting = is_exacting ? tolerance_per_root * std::sqrt(elements) : HUGE_VAL;
