@@ -10,12 +10,12 @@ inline constexpr std::int64_t most_border_params = 32;
 
 // Draws.
 
-/// An epoch of fewer minibatches has too few draws for the curvature to do with one of each pair.
+/// In an epoch of fewer minibatches, the curvature needs both draws of an antithetic pair.
 inline constexpr std::int64_t fewest_steps_to_draw_anew = 8;
 /// With so many blocks, noise can be scaled to a variance of exactly 1 and still be normal in all
 /// but name. The gradient of a scale that they share is then far less noisy.
 inline constexpr std::int64_t fewest_blocks_to_standardise = 100;
-/// With so many, the scale of their prior needs no rate to damp its noise.
+/// The scale of a prior over so many blocks needs no rate to damp the noise of its gradient.
 inline constexpr std::int64_t fewest_blocks_for_full_steps = 100;
 
 // Guards on one round.
@@ -70,7 +70,7 @@ inline constexpr double very_cheap_elements = 1e8;
 inline constexpr double tight_tolerance = 0.004;
 inline constexpr double cheap_elements = 5e8;
 inline constexpr double loose_tolerance = 0.0125;
-/// The last stage may then gain as much. Until then, it may gain only this share of the tolerance.
+/// While a fit is cheap, its last stage may gain only this share of the tolerance, and later all.
 inline constexpr double cheap_gain_share = 0.2;
 /// However small the model, a cycle counts as so many elements.
 inline constexpr double least_cycle_work = 3e5;

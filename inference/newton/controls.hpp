@@ -26,7 +26,7 @@ struct ControlsOf {
   /// The weights of the terms that read the minibatch, and of the others.
   Real row_weight{};
   Real prior_weight{};
-  /// Which pair of draws is taken.
+  /// The number of the antithetic pair that is drawn.
   Whole draw{};
   /// 1 if the groups are drawn, and 0 if they stay at their means. Then the same for the border.
   Real group_spread{};
@@ -61,7 +61,7 @@ class ControlPanel {
   void write(const Tensor& variable, const Matrix& values) const;
   /// The sum over all ranks.
   double total(double own) const;
-  /// How many share the fit.
+  /// The number of ranks that share the fit.
   double ranks() const;
 
   Controls controls;

@@ -136,7 +136,7 @@ std::optional<Matrix> LinearResponse::covariance_along_basis() {
   const Matrix whiten = inverse(*root);
   const auto [shares, axes] =
       spectrum(product(product(whiten, (lost + lost.transpose()) / 2), whiten.transpose()));
-  // Noise can take more precision than there is, but variances that follow never add any.
+  // The share of the precision that is left when the variances follow is in (0, 1], but for noise.
   const Vector left = (1 - shares.array()).abs().max(least_response_precision).min(1);
   const Matrix factor =
       product(whiten.transpose(), axes) * left.cwiseSqrt().cwiseInverse().asDiagonal();

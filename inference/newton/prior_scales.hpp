@@ -20,7 +20,7 @@ class PriorScales {
   /// `groups` are those of one sweep.
   PriorScales(const Problem& problem, ControlPanel& panel, std::vector<int> groups);
 
-  /// The assignments that begin a round.
+  /// The assignments that add a round to the running sums of the priors' precisions.
   Tensors summing() const;
   /// The running average of the groups' curvature, with their priors' part as it is now.
   curvature::HessianParts with_present_priors(curvature::HessianParts averages) const;
